@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.25)
+project(Heddle VERSION 0.1.0 LANGUAGES C CXX)
+
+option(HEDDLE_TESTS "Build the tests" ON)
+option(HEDDLE_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Layer.cmake)
+
+add_library(heddle_grammar STATIC grammar/src/parser.c grammar/src/scanner.c)
+target_include_directories(heddle_grammar PRIVATE grammar/src)
+
+# The layers, lowest first. Each includes only from the layers that it names, and from theirs.
+heddle_layer(base     analysis/base          USES llvm_support)
+heddle_layer(ir       analysis/ir            USES heddle_base)
+heddle_layer(arith    analysis/arith         USES heddle_ir isl)
+heddle_layer(access   analysis/access        USES heddle_arith)
+heddle_layer(schedule analysis/schedule      USES heddle_access)
+heddle_layer(lower    analysis/lower         USES heddle_access)
+heddle_layer(rules    analysis/rules         USES heddle_lower)
+heddle_layer(syntax   analysis/script/syntax USES heddle_base heddle_grammar tree_sitter)
+heddle_layer(python   analysis/script/python USES heddle_syntax)
+heddle_layer(tvm      analysis/script/tvm    USES heddle_python heddle_schedule)
+heddle_layer(driver   analysis/driver        USES heddle_tvm heddle_rules)
+heddle_layer(codegen  codegen                USES heddle_lower)
+heddle_layer(server   server                 USES heddle_driver heddle_codegen)
