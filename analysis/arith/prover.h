@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "analysis/arith/evaluate.h"
+#include "analysis/arith/facts.h"
+#include "analysis/base/diagnostic.h"
+
+namespace heddle::arith {
+
+enum class Truth : uint8_t { Proved, Refuted, Unknown };
+
+struct Verdict {
+  Truth truth = Truth::Unknown;
+  /// If refuted: small values, checked by plain evaluation, at which the facts hold and the claim does not. It has the
+  /// variables that the claim depends on, directly or through ranges and conditions.
+  Assignment witness;
+
+  bool proved() const { return truth == Truth::Proved; }
+  bool refuted() const { return truth == Truth::Refuted; }
+};
+
+/// The witness as a diagnostic shows it. Repeated names are told apart by primes.
+std::vector<WitnessValue> describe(const Assignment& witness);
+
+/// Decides claims about integers in three tiers, each with a counted budget: the simplifier, evaluation at chosen
+/// points, and isl. Keep one for a whole analysis, since it caches; use it from one thread at a time.
+class Prover {
+ public:
+  /// How many questions each tier answered.
+  struct Counts {
+    int structure = 0;
+    int evaluation = 0;
+    int isl = 0;
+    int unanswered = 0;
+  };
+
+  Prover();
+  ~Prover();
+
+  /// Whether `claim` is true wherever the facts hold.
+  Verdict prove(const ir::Expr& claim, const Facts& facts);
+
+  const Counts& counts() const { return counts_; }
+
+ private:
+  class Exact;
+
+  std::unique_ptr<Exact> exact_;  ///< Made when first needed.
+  Counts counts_;
+};
+
+}  // namespace heddle::arith

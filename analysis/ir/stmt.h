@@ -1,0 +1,198 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "analysis/ir/expr.h"
+
+namespace heddle::ir {
+
+enum class StmtKind : uint8_t { For, Block, Store, If, Seq, Let, Allocate, While, Evaluate, Assert, Attr, Barrier };
+
+/// A shared, immutable statement, or none (the default). The kinds of statement are the plain structs below; to edit
+/// one, copy it, change the copy, and convert that to a new Stmt:
+///
+///     For loop = *stmt.as<For>();
+///     loop.kind = LoopKind::Unrolled;
+///     return loop;
+class Stmt {
+ public:
+  Stmt() = default;
+  template <class Node, StmtKind Kind = Node::kKind>
+  Stmt(Node node) : node_(std::make_shared<const Node>(std::move(node))), kind_(Kind) {}  // NOLINT(*-explicit-*)
+
+  bool defined() const { return node_ != nullptr; }
+  bool same(const Stmt& other) const { return node_ == other.node_; }
+  StmtKind kind() const { return kind_; }
+  /// The node if it is of that kind, else null. It lives as long as any copy of this Stmt.
+  template <class Node>
+  const Node* as() const {
+    return kind_ == Node::kKind ? static_cast<const Node*>(node_.get()) : nullptr;
+  }
+  /// That of a sequence is its first statement's.
+  Origin origin() const;
+
+ private:
+  std::shared_ptr<const void> node_;
+  StmtKind kind_ = StmtKind::Seq;
+};
+
+/// The value of an annotation or attribute: a scalar (strings too), or else a list.
+struct AttrValue {
+  Expr scalar;
+  std::vector<AttrValue> items;
+};
+using Attrs = std::map<std::string, AttrValue, std::less<>>;
+
+enum class LoopKind : uint8_t { Serial, Parallel, Vectorized, Unrolled, Thread };
+
+/// A loop, identified by its variable: no two loops of a function share one. A launched thread is a loop too.
+struct For {
+  static constexpr StmtKind kKind = StmtKind::For;
+  Var var;
+  Range range;
+  LoopKind kind = LoopKind::Serial;
+  std::string thread;  ///< For LoopKind::Thread: "blockIdx.x", "vthread.y". See thread.h.
+  Attrs annotations;
+  Stmt body;
+  Origin origin;  ///< The `for`, or the call that made the loop.
+};
+
+/// A block's name, and its identity: every rewritten form of a block keeps the label, and no two blocks of a function
+/// share one. Constructing one makes a new label, unlike all others; names may repeat.
+class Label {
+ public:
+  Label() = default;
+  explicit Label(std::string name) : name_(std::make_shared<const std::string>(std::move(name))) {}
+
+  bool defined() const { return name_ != nullptr; }
+  const std::string& name() const { return *name_; }
+  bool operator==(const Label& other) const { return name_ == other.name_; }
+
+ private:
+  std::shared_ptr<const std::string> name_;
+};
+
+enum class IterKind : uint8_t { Spatial, Reduce, Scan, Opaque };
+
+struct BlockIter {
+  Var var;
+  IterKind kind = IterKind::Spatial;
+  Range domain;  ///< What the block declares. That `value` stays inside is not given.
+  Expr value;    ///< The binding, over the variables outside the block.
+};
+
+/// `buffer` is a view of `source`, whose leading dimensions beyond the buffer's rank have extent 1. Variables in the
+/// buffer's shape, strides and offset that are not defined outside are defined by the match.
+struct Match {
+  Buffer buffer;
+  Region source;
+};
+
+/// A block together with its bindings and predicate (TVM's Block and BlockRealize).
+struct Block {
+  static constexpr StmtKind kKind = StmtKind::Block;
+  Label label;
+  std::vector<BlockIter> iters;
+  Expr predicate;  ///< Over the variables outside the block. None means true; see `predicate_of`.
+  std::vector<Region> reads;
+  std::vector<Region> writes;
+  std::vector<Buffer> allocations;
+  std::vector<Match> matches;
+  Attrs annotations;
+  Stmt init;  ///< None, or what runs first where every Reduce iterator is at its domain's minimum.
+  Stmt body;
+  Origin origin;  ///< The `T.block(...)`, or the call that made the block.
+};
+
+struct Store {
+  static constexpr StmtKind kKind = StmtKind::Store;
+  Buffer buffer;
+  std::vector<Expr> indices;
+  Expr value;
+  Origin origin;
+};
+
+struct If {
+  static constexpr StmtKind kKind = StmtKind::If;
+  Expr condition;
+  Stmt then_body;
+  Stmt else_body;  ///< May be none.
+  Origin origin;
+};
+
+/// Make these with `sequence`. An empty one does nothing.
+struct Seq {
+  static constexpr StmtKind kKind = StmtKind::Seq;
+  std::vector<Stmt> stmts;
+};
+
+struct Let {
+  static constexpr StmtKind kKind = StmtKind::Let;
+  Var var;
+  Expr value;
+  Stmt body;
+  Origin origin;
+};
+
+/// Storage that lives while `body` runs, and starts unwritten each time. Unlike a block's allocations, it stays put.
+struct Allocate {
+  static constexpr StmtKind kKind = StmtKind::Allocate;
+  Buffer buffer;
+  Stmt body;
+  Origin origin;
+};
+
+struct While {
+  static constexpr StmtKind kKind = StmtKind::While;
+  Expr condition;
+  Stmt body;
+  Origin origin;
+};
+
+/// A call made for its effect.
+struct Evaluate {
+  static constexpr StmtKind kKind = StmtKind::Evaluate;
+  Expr value;
+  Origin origin;
+};
+
+struct Assert {
+  static constexpr StmtKind kKind = StmtKind::Assert;
+  Expr condition;
+  std::string message;
+  Origin origin;
+};
+
+/// `T.attr(0, key, value)` around a statement.
+struct Attr {
+  static constexpr StmtKind kKind = StmtKind::Attr;
+  std::string key;
+  Expr value;
+  Stmt body;
+  Origin origin;
+};
+
+/// `T.tvm_storage_sync(scope)`: for "shared", all threads of the block meet here.
+struct Barrier {
+  static constexpr StmtKind kKind = StmtKind::Barrier;
+  std::string scope = "shared";
+  Origin origin;
+};
+
+/// The statements in order, with nested sequences flattened and those that are none dropped. One statement is
+/// returned as it is.
+Stmt sequence(const std::vector<Stmt>& stmts);
+/// The inverse of `sequence`.
+std::vector<Stmt> statements_of(const Stmt& stmt);
+/// `body` under `condition`, without an `If` where that is a literal.
+Stmt guarded(const Expr& condition, Stmt body, Origin origin = {});
+
+/// The block's predicate; a true literal if it has none.
+Expr predicate_of(const Block& block);
+/// From each of the block's iterators to its binding.
+VarMap bindings_of(const Block& block);
+
+}  // namespace heddle::ir

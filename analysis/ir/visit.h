@@ -1,0 +1,65 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+
+#include "analysis/ir/stmt.h"
+
+/// Walks and rewrites. Every rewrite returns the same node where nothing below it changed, and all of them accept an
+/// expression or statement that is none.
+namespace heddle::ir {
+
+using ExprVisitor = llvm::function_ref<void(const Expr&)>;
+using StmtVisitor = llvm::function_ref<void(const Stmt&)>;
+using ExprTest = llvm::function_ref<bool(const Expr&)>;
+using StmtTest = llvm::function_ref<bool(const Stmt&)>;
+using ExprRewriter = llvm::function_ref<Expr(const Expr&)>;
+using StmtRewriter = llvm::function_ref<Stmt(const Stmt&)>;
+
+// One level, for passes that do their own recursion.
+
+/// The statements directly inside, in order of execution (a block's init before its body).
+void for_each_child(const Stmt& stmt, StmtVisitor visit);
+/// A child rewritten to none is removed, which leaves an empty sequence where a body is needed.
+Stmt map_children(const Stmt& stmt, StmtRewriter rewrite);
+/// The statement's own expressions: a loop's range, a store's value and indices, a block's bindings, domains, predicate
+/// and regions. Not those of its children, of buffers' shapes or of annotations.
+void for_each_expr(const Stmt& stmt, ExprVisitor visit);
+Stmt map_exprs(const Stmt& stmt, ExprRewriter rewrite);
+Expr map_operands(const Expr& expr, ExprRewriter rewrite);
+
+// All levels.
+
+/// Each node, after its operands.
+void walk(const Expr& expr, ExprVisitor visit);
+/// Each statement, before its children.
+void walk(const Stmt& stmt, StmtVisitor visit);
+/// Each node of each expression of each statement.
+void walk_exprs(const Stmt& stmt, ExprVisitor visit);
+bool contains(const Expr& expr, ExprTest test);
+bool contains(const Stmt& stmt, StmtTest test);
+
+/// Bottom up: `rewrite` gets each node with its operands or children already rewritten.
+Expr rewrite(const Expr& expr, ExprRewriter rewrite);
+Stmt rewrite(const Stmt& stmt, StmtRewriter rewrite);
+Stmt rewrite_exprs(const Stmt& stmt, ExprRewriter rewrite);
+
+bool uses(const Expr& expr, const Var& var);
+bool uses_any(const Expr& expr, std::span<const Var> vars);
+bool uses(const Stmt& stmt, const Var& var);
+/// In order of first appearance.
+std::vector<Var> vars_of(const Expr& expr);
+
+/// The statements from a root down to one inside it, both included; sequences are steps too.
+using Path = std::vector<Stmt>;
+
+/// The path to the first statement that passes the test; empty if none does.
+Path find_path(const Stmt& root, StmtTest test);
+Path find_loop(const Stmt& root, const Var& var);
+Path find_block(const Stmt& root, const Label& label);
+/// The path's root, with the path's last statement replaced (or removed, by none).
+Stmt replace_at(std::span<const Stmt> path, Stmt replacement);
+
+}  // namespace heddle::ir

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+
+#include "analysis/arith/prover.h"
+#include "analysis/base/diagnostic.h"
+#include "analysis/lower/program.h"
+
+namespace heddle::lower {
+
+struct Lowered {
+  /// The function without blocks: inits are guarded statements, matched buffers are their sources, and each buffer is
+  /// compacted and stands in an Allocate where it really lives. Loops keep their variables and kinds, indices keep
+  /// their dimensions, and accesses keep their origins.
+  std::optional<ir::Function> placed;
+  std::optional<Program> program;
+  /// Why there is no program, if there is none. An error is the script's fault: TVM fails to build it too, or builds it
+  /// wrongly. A `not-analyzed` hint is a construct that Heddle cannot lower.
+  Diagnostics diagnostics;
+};
+
+/// The one lowering that checks, views and builds share. It lowers unscheduled functions too.
+Lowered lower(const ir::Function& function, arith::Prover& prover);
+
+/// The program as TVMScript-like text, for people to read.
+std::string to_string(const Program& program);
+
+}  // namespace heddle::lower

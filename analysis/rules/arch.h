@@ -1,0 +1,26 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace heddle::rules {
+
+/// The limits of a GPU architecture, from the table of compute capabilities in NVIDIA's CUDA Programming Guide.
+struct Arch {
+  std::string_view name;
+  int64_t shared_bytes = 0;  ///< For one block, static and dynamic together, after opting in.
+  int64_t static_shared_bytes = int64_t{48} * 1024;
+  int64_t threads_per_block = 1024;
+  std::array<int64_t, 3> block = {1024, 1024, 64};
+  std::array<int64_t, 3> grid = {2147483647, 65535, 65535};
+};
+
+inline constexpr std::string_view kDefaultArch = "sm_80";
+
+std::span<const Arch> architectures();
+/// Reads "sm_90", and "sm_90a" as the same. Null for an unknown one.
+const Arch* find_arch(std::string_view name);
+
+}  // namespace heddle::rules

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/arith/prover.h"
+#include "analysis/base/diagnostic.h"
+#include "analysis/base/release.h"
+#include "analysis/base/source.h"
+#include "analysis/schedule/history.h"
+
+/// Evaluates a script's entries against TVM's API, and gives the programs that they make.
+namespace heddle::tvm {
+
+/// A call of `tvm.build` or `tvm.compile`.
+struct BuildCall {
+  Origin origin;
+  std::string target;  ///< Its kind: "cuda", "llvm". Empty if the script does not decide it.
+  std::string arch;    ///< "sm_80", if the target names one.
+};
+
+/// A module to check: what one build call is given (with the steps that led to it, if any), the last state of a
+/// schedule that was not built in that state, or a TVMScript function or module that nothing schedules or builds.
+struct Subject {
+  schedule::History history;
+  Origin origin;  ///< Where the schedule was created, else the program.
+  bool has_schedule = false;
+  std::optional<BuildCall> build;
+  bool partial = false;  ///< An unknown or a limit stopped the schedule; `history` ends before that.
+  bool faulty = false;   ///< A call on the schedule was reported as an error; `history` ends where it is still true.
+};
+
+enum class Status : uint8_t { Complete, Partial, Raises };
+
+struct Assertions {
+  int held = 0;
+  int failed = 0;
+  int undecided = 0;
+};
+
+struct Entry {
+  std::string name;  ///< "<module>", "test_split[4]".
+  Origin origin;     ///< The function's name; unknown for the module.
+  Status status = Status::Complete;
+  int steps = 0;
+  Assertions assertions;
+  bool has_errors = false;  ///< Whether an error was reported while it ran.
+  std::vector<Subject> subjects;
+};
+
+struct Replay {
+  /// Of syntax, of TVMScript and of each call, and a `not-analyzed` hint for whatever made an entry partial.
+  Diagnostics diagnostics;
+  Releases releases;  ///< The one asked for, else those that accept the file's spellings. Never empty.
+  std::vector<Entry> entries;
+};
+
+Replay replay(const Source& source, std::optional<Release> release, arith::Prover& prover);
+
+}  // namespace heddle::tvm
