@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "analysis/script/python/value.h"
+#include "analysis/script/syntax/ast.h"
+
+namespace heddle::python {
+
+class Class;
+class Function;
+class Interpreter;
+struct Call;
+struct Exception;
+
+enum class Outcome : uint8_t { Held, Failed, Undecided };
+
+/// What the interpreter asks of, and tells, the program that embeds it. The defaults know and do nothing.
+class Host {
+ public:
+  virtual ~Host() = default;
+
+  /// The module of that full dotted name; a relative one starts with its dots. If the host has none, it is one of the
+  /// standard modules that the interpreter models, or else unknown. Each name is asked for once. `import a.b` asks for
+  /// "a" and "a.b"; `from a import b` asks for "a", and then for "a.b" unless "a" has that attribute. A star import
+  /// takes the names in the attribute `__all__`.
+  virtual std::optional<Value> import_module(Interpreter&, const std::string& /*name*/) { return {}; }
+
+  /// A `def` has been run, but its decorators have not been applied yet.
+  virtual void function_defined(Interpreter&, Function&) {}
+  /// The same for a `class`.
+  virtual void class_defined(Interpreter&, Class&) {}
+  /// A function or lambda is about to run.
+  virtual void function_called(Interpreter&, Function&, const Call&) {}
+
+  /// An `assert` has been evaluated. One that fails under a guess is undecided. One that is false goes on to raise.
+  virtual void asserted(Interpreter&, const syntax::Assert&, Outcome) {}
+  /// A statement that did not parse has been passed. The names in it are now `cause`, and their values have escaped.
+  virtual void passed_error(Interpreter&, const syntax::ErrorStmt&, Unknown& /*cause*/) {}
+  /// An exception ended one side of a branch on an unknown, and evaluation goes on with the other.
+  virtual void dropped(Interpreter&, const Exception&) {}
+};
+
+}  // namespace heddle::python
