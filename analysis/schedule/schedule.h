@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "analysis/arith/prover.h"
+#include "analysis/base/release.h"
+#include "analysis/schedule/handle.h"
+#include "analysis/schedule/history.h"
+#include "analysis/schedule/refusal.h"
+
+namespace heddle::schedule {
+
+/// A module under transformation, with every state that it has been in. A copy goes its own way, and takes the same
+/// handles. The look-ups and primitives are the functions of primitives.h.
+class Schedule {
+ public:
+  /// `releases` are those that the script may run under. The prover must outlive the schedule and its copies.
+  Schedule(ir::Module module, Releases releases, arith::Prover& prover);
+
+  const ir::Module& module() const { return module_; }
+  const History& history() const { return history_; }
+  Releases releases() const { return releases_; }
+  arith::Prover& prover() const { return *prover_; }
+
+  /// The function that `get_block` searches by default: the one chosen by `work_on`, else the only one.
+  std::optional<size_t> working_function() const { return working_function_; }
+  void work_on(size_t function) { working_function_ = function; }
+
+  /// Makes a step's program the current one.
+  void apply(Step step);
+  /// Takes back the last step.
+  void undo();
+
+  void report(Finding finding) { findings_.push_back(std::move(finding)); }
+  /// What the calls since the last time have found. A refused call finds nothing.
+  std::vector<Finding> take_findings() { return std::exchange(findings_, {}); }
+
+ private:
+  ir::Module module_;
+  History history_;
+  Releases releases_;
+  arith::Prover* prover_;
+  std::optional<size_t> working_function_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace heddle::schedule
