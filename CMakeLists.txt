@@ -25,3 +25,9 @@ heddle_layer(tvm      analysis/script/tvm    USES heddle_python heddle_schedule)
 heddle_layer(driver   analysis/driver        USES heddle_tvm heddle_rules)
 heddle_layer(codegen  codegen                USES heddle_lower)
 heddle_layer(server   server                 USES heddle_driver heddle_codegen)
+
+add_subdirectory(server)
+
+if(HEDDLE_TESTS)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,127 @@
+#include "analysis/script/syntax/tree.h"
+
+#include <algorithm>
+#include <memory>
+#include <stdexcept>
+
+#include <tree_sitter/api.h>
+
+#include "analysis/base/text.h"
+
+namespace heddle::syntax {
+namespace {
+
+TreeNode describe(const TSTreeCursor& cursor, uint32_t file) {
+  const TSNode node = ts_tree_cursor_current_node(&cursor);
+  const char* field = ts_tree_cursor_current_field_name(&cursor);
+  return {.type = ts_node_type(node),
+          .field = field == nullptr ? "" : field,
+          .origin = {ts_node_start_byte(node), ts_node_end_byte(node), file},
+          .is_named = ts_node_is_named(node),
+          .is_missing = ts_node_is_missing(node),
+          .has_error = ts_node_has_error(node)};
+}
+
+/// A node whose children are being copied.
+struct Open {
+  TreeNode* node = nullptr;
+  TreeNode* last_child = nullptr;
+
+  void append(TreeNode& child) {
+    (last_child == nullptr ? node->first_child : last_child->next) = &child;
+    last_child = &child;
+  }
+
+  void close() const {
+    // An error also covers text that was skipped, which has no node.
+    if (last_child == nullptr || node->type == "ERROR") return;
+    node->origin.begin = node->first_child->origin.begin;
+    node->origin.end = last_child->origin.end;
+  }
+};
+
+}  // namespace
+
+const TreeNode* TreeNode::find(std::string_view role) const {
+  const TreeNode* child = first_child;
+  while (child != nullptr && child->field != role) child = child->next;
+  return child;
+}
+
+const TreeNode& TreeNode::at(std::string_view role) const {
+  const TreeNode* child = find(role);
+  if (child == nullptr) throw std::logic_error(concat("the grammar's ", type, " has no ", role));
+  return *child;
+}
+
+std::vector<const TreeNode*> TreeNode::all(std::string_view role) const {
+  std::vector<const TreeNode*> result;
+  for (const TreeNode* child = first_child; child != nullptr; child = child->next) {
+    if (child->field == role) result.push_back(child);
+  }
+  return result;
+}
+
+std::vector<const TreeNode*> TreeNode::named_children() const {
+  std::vector<const TreeNode*> result;
+  for (const TreeNode* child = first_child; child != nullptr; child = child->next) {
+    if (child->is_named) result.push_back(child);
+  }
+  return result;
+}
+
+bool TreeNode::has_token(std::string_view token) const {
+  const TreeNode* child = first_child;
+  while (child != nullptr && child->type != token) child = child->next;
+  return child != nullptr;
+}
+
+Tree::Tree(std::string_view text, uint32_t file) {
+  const std::unique_ptr<TSParser, decltype(&ts_parser_delete)> parser(ts_parser_new(), ts_parser_delete);
+  if (!ts_parser_set_language(parser.get(), tree_sitter_heddle())) {
+    throw std::runtime_error("the Tree-sitter runtime does not support the grammar's ABI version");
+  }
+  const std::unique_ptr<TSTree, decltype(&ts_tree_delete)> tree(
+      ts_parser_parse_string(parser.get(), nullptr, text.data(), static_cast<uint32_t>(text.size())), ts_tree_delete);
+  TSTreeCursor cursor = ts_tree_cursor_new(ts_tree_root_node(tree.get()));
+  const std::unique_ptr<TSTreeCursor, decltype(&ts_tree_cursor_delete)> cursor_owner(&cursor, ts_tree_cursor_delete);
+
+  std::vector<Open> path;
+  for (;;) {
+    const TreeNode node = describe(cursor, file);
+    if (node.type == "comment") {
+      comments_.push_back(node.origin);
+    } else {
+      nodes_.push_back(node);
+      if (!path.empty()) path.back().append(nodes_.back());
+      if (ts_tree_cursor_goto_first_child(&cursor)) {
+        path.push_back({.node = &nodes_.back()});
+        continue;
+      }
+    }
+    while (!ts_tree_cursor_goto_next_sibling(&cursor)) {
+      if (!ts_tree_cursor_goto_parent(&cursor)) return;
+      path.back().close();
+      path.pop_back();
+    }
+  }
+}
+
+const TreeNode* first_error(const TreeNode& node) {
+  if (!node.has_error) return nullptr;
+  std::vector<const TreeNode*> pending{&node};
+  while (!pending.empty()) {
+    const TreeNode* current = pending.back();
+    pending.pop_back();
+    if (current->type == "block" || current->type == "cases") continue;
+    const auto known = static_cast<std::ptrdiff_t>(pending.size());
+    for (const TreeNode* child = current->first_child; child != nullptr; child = child->next) {
+      if (child->has_error) pending.push_back(child);
+    }
+    if (current->type == "ERROR" || pending.begin() + known == pending.end()) return current;
+    std::reverse(pending.begin() + known, pending.end());
+  }
+  return nullptr;
+}
+
+}  // namespace heddle::syntax
