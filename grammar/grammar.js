@@ -56,6 +56,7 @@ export default grammar({
     $._indent,
     $._dedent,
     $.comment,
+    $._comment_end,
     $._match,
     '(', '[', '{', ')', ']', '}',
     $.string_start,
@@ -65,7 +66,7 @@ export default grammar({
     $._skipped, // In no rule, so it always ends up in an ERROR node.
   ],
 
-  extras: ($) => [$.comment, /[ \t\f\r\n]|\\[\r\n]/],
+  extras: ($) => [$.comment, $._comment_end, /[ \t\f\r\n]|\\[\r\n]/],
 
   inline: ($) => [$._simple_statement, $._compound_statement, $._named, $._element, $._elements, $._value, $._target,
     $._targets, $._name],

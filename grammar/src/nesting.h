@@ -54,6 +54,8 @@ static inline void advance(Cursor* cursor) {
   cursor->offset++;
 }
 
+static inline void mark_end(Cursor* cursor) { cursor->lexer->mark_end(cursor->lexer); }
+
 static inline bool accept(Cursor* cursor, int32_t c) {
   if (cursor->lexer->lookahead != c) return false;
   advance(cursor);
@@ -218,8 +220,9 @@ static inline uint32_t column_after(uint32_t column, int32_t space) {
   return space == ' ' ? column + 1 : 0;
 }
 
-/// From the start of a line, passes blank lines and comments, and gives the indentation of the next code.
-static inline uint32_t read_indentation(Cursor* cursor) {
+/// From the start of a line, passes blank lines, and gives the indentation of the next comment or code.
+/// With `mark`, the current token grows to take in those lines.
+static inline uint32_t read_blank_lines(Cursor* cursor, bool mark) {
   uint32_t column = 0;
   uint32_t joined_at = 0;  // Indentation does not go on after a backslash.
   for (;;) {
@@ -227,15 +230,23 @@ static inline uint32_t read_indentation(Cursor* cursor) {
     if (is_space(c)) {
       column = column_after(column, c);
       advance(cursor);
-    } else if (c == '#') {
-      finish_line(cursor);
     } else if (accept_line_break(cursor)) {
       column = joined_at = 0;
+      if (mark) mark_end(cursor);
     } else if (accept(cursor, '\\')) {
       if (joined_at == 0) joined_at = column;
       if (!accept_line_break(cursor)) return column;
     } else {
       return c == kEnd ? 0 : joined_at != 0 ? joined_at : column;
     }
+  }
+}
+
+/// Passes blank lines and comments, and gives the indentation of the next code.
+static inline uint32_t read_indentation(Cursor* cursor) {
+  for (;;) {
+    const uint32_t column = read_blank_lines(cursor, false);
+    if (peek(cursor) != '#') return column;
+    finish_line(cursor);
   }
 }

@@ -14,6 +14,7 @@ typedef enum {
   Indent,
   Dedent,
   Comment,
+  CommentEnd,
   MatchKeyword,
   OpenParen,  // Then "[" and "{".
   CloseParen = OpenParen + 3,
@@ -27,8 +28,12 @@ typedef enum {
 /// What is due at the next token.
 typedef enum { DueFirstLine, DueNothing, DueMatch, DueBrokenLine, DueRunawayString, DueEndOfFile } Due;
 
+/// Where the scanner is among the comments between two lines.
+typedef enum { NoGap, GapBeforeComment, GapAfterComment } Gap;
+
 typedef struct {
   uint8_t due;
+  uint8_t gap;
   uint8_t looks;
   uint8_t levels;   ///< How many blocks are open.
   uint32_t indent;  ///< Of the current line, or between lines of the next.
@@ -36,7 +41,7 @@ typedef struct {
   Nesting nesting;
 } Scanner;
 
-enum { kHeaderSize = 5, kMaxNumberSize = 5 };
+enum { kHeaderSize = 6, kMaxNumberSize = 5 };
 _Static_assert(kHeaderSize + kMaxNumberSize * (1 + kHeddleMaxIndents) + sizeof(Nesting) <=
                    TREE_SITTER_SERIALIZATION_BUFFER_SIZE,
                "the largest state must fit the runtime's buffer");
@@ -45,7 +50,6 @@ static uint32_t block_indent(const Scanner* scanner) {
   return scanner->levels == 0 ? 0 : scanner->indents[scanner->levels - 1];
 }
 
-static void mark_end(Cursor* cursor) { cursor->lexer->mark_end(cursor->lexer); }
 static void skip(Cursor* cursor) { cursor->lexer->advance(cursor->lexer, true); }
 
 static bool emit(Cursor* cursor, int token) {
@@ -53,10 +57,18 @@ static bool emit(Cursor* cursor, int token) {
   return true;
 }
 
+/// Takes in the line break at the cursor and the blank lines after it. Gives the indentation of what follows.
+static uint32_t scan_line_breaks(Scanner* scanner, Cursor* cursor) {
+  mark_end(cursor);
+  const uint32_t column = read_blank_lines(cursor, true);
+  scanner->gap = peek(cursor) == '#' ? GapBeforeComment : NoGap;
+  return column;
+}
+
 /// Ends a line at the cursor, and surveys the next.
 static bool scan_newline(Scanner* scanner, Cursor* cursor) {
-  mark_end(cursor);
-  scanner->indent = read_indentation(cursor);
+  scanner->indent = scan_line_breaks(scanner, cursor);
+  if (scanner->gap != NoGap) scanner->indent = read_indentation(cursor);
   if (peek(cursor) == kEnd) {
     scanner->due = DueEndOfFile;
     return emit(cursor, Newline);
@@ -82,19 +94,27 @@ static bool scan_comment(Cursor* cursor) {
 
 /// Opens or closes a block. A line that dedents to no open level closes the deeper ones, and then opens a stray block.
 static bool scan_indentation(Scanner* scanner, Cursor* cursor) {
-  mark_end(cursor);
   if (scanner->indent > block_indent(scanner)) {
     scanner->indents[scanner->levels++] = scanner->indent;
     return emit(cursor, Indent);
   }
-  uint32_t column = 0;
-  for (int32_t c = peek(cursor); is_space(c) || is_line_break(c); c = peek(cursor)) {
-    column = column_after(column, c);
-    skip(cursor);
-  }
-  if (peek(cursor) == '#' && column >= block_indent(scanner)) return scan_comment(cursor);
   scanner->levels--;
   return emit(cursor, Dedent);
+}
+
+/// The next token among the comments between two lines. A block keeps the comments that are as deep as it is.
+static bool scan_gap(Scanner* scanner, Cursor* cursor) {
+  if (scanner->gap == GapAfterComment) {
+    scan_line_breaks(scanner, cursor);
+    return emit(cursor, CommentEnd);
+  }
+  mark_end(cursor);
+  uint32_t column = 0;
+  for (; peek(cursor) != '#' && peek(cursor) != kEnd; skip(cursor)) column = column_after(column, peek(cursor));
+  const uint32_t block = block_indent(scanner);
+  if (scanner->indent > block || (scanner->indent < block && column < block)) return scan_indentation(scanner, cursor);
+  scanner->gap = GapAfterComment;
+  return scan_comment(cursor);
 }
 
 /// Skips a line that does not close, with the deeper lines after it unless they are the body of a header.
@@ -188,33 +208,23 @@ static bool skip_blanks(Cursor* cursor, bool line_breaks) {
 
 static bool scan(Scanner* scanner, Cursor* cursor, const bool* valid) {
   Nesting* nesting = &scanner->nesting;
-  const bool recovering = valid[Skipped];
-  // A block may start wherever a line may. While recovering, the parser calls every token valid.
-  const bool starts_line = valid[Indent] && !recovering;
-
+  const bool recovering = valid[Skipped];  // Only then does the parser call every token valid.
   if (scanner->due == DueFirstLine) return scan_newline(scanner, cursor);
+  if (scanner->gap != NoGap) return scan_gap(scanner, cursor);
   if (scanner->indent != block_indent(scanner)) return scan_indentation(scanner, cursor);
   end_broken_spec(cursor, nesting);
-  if (in_text(nesting)) {
-    if (!recovering) return scan_text(nesting, cursor);
-    return peek(cursor) != kEnd && scan_skipped(scanner, cursor);
+  if (in_text(nesting) && peek(cursor) != kEnd) {
+    return recovering ? scan_skipped(scanner, cursor) : scan_text(nesting, cursor);
   }
 
-  const bool is_between_lines = starts_line || scanner->due != DueNothing;
-  const bool is_clean = skip_blanks(cursor, is_between_lines || depth_of(nesting) > 0);
+  const bool is_clean = skip_blanks(cursor, depth_of(nesting) > 0);
   const int32_t c = peek(cursor);
-  if (scanner->due == DueBrokenLine || scanner->due == DueRunawayString) {
-    return c == '#' ? scan_comment(cursor) : scan_broken_line(scanner, cursor);
-  }
+  if (scanner->due == DueBrokenLine || scanner->due == DueRunawayString) return scan_broken_line(scanner, cursor);
   if (!is_clean) return recovering && scan_skipped(scanner, cursor);
   if (c == '#') return scan_comment(cursor);
   if (is_line_end(c)) {
-    if (is_between_lines) return false;
     close_all(nesting);
-    while (accept_line_break(cursor) && recovering) {
-      while (is_space(peek(cursor))) advance(cursor);
-    }
-    return scan_newline(scanner, cursor);
+    return scanner->due != DueEndOfFile && scan_newline(scanner, cursor);
   }
   if (scanner->due == DueMatch) {
     scanner->due = DueNothing;
@@ -248,7 +258,7 @@ void tree_sitter_heddle_external_scanner_destroy(void* payload) { free(payload);
 unsigned tree_sitter_heddle_external_scanner_serialize(void* payload, char* buffer) {
   const Scanner* scanner = payload;
   const Nesting* nesting = &scanner->nesting;
-  const uint8_t header[kHeaderSize] = {scanner->due, scanner->looks, scanner->levels, nesting->brackets,
+  const uint8_t header[kHeaderSize] = {scanner->due, scanner->gap, scanner->looks, scanner->levels, nesting->brackets,
                                        nesting->strings};
   memcpy(buffer, header, kHeaderSize);
   uint8_t* out = write_number((uint8_t*)buffer + kHeaderSize, scanner->indent);
@@ -263,6 +273,7 @@ void tree_sitter_heddle_external_scanner_deserialize(void* payload, const char* 
   Nesting* nesting = &scanner->nesting;
   const uint8_t* in = length == 0 ? kInitial : (const uint8_t*)buffer;
   scanner->due = *in++;
+  scanner->gap = *in++;
   scanner->looks = *in++;
   scanner->levels = *in++;
   nesting->brackets = *in++;
