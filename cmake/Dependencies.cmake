@@ -24,6 +24,12 @@ target_link_libraries(isl INTERFACE ${ISL_LIBRARY} ${GMP_LIBRARY})
 
 find_package(nlohmann_json 3.11 REQUIRED)
 
+# As headers only, and fmt with it: spdlog's own CMake target would make the program need both shared libraries.
+find_path(SPDLOG_INCLUDE_DIR spdlog/logger.h REQUIRED)
+add_library(spdlog_headers INTERFACE)
+target_include_directories(spdlog_headers SYSTEM INTERFACE ${SPDLOG_INCLUDE_DIR})
+target_compile_definitions(spdlog_headers INTERFACE FMT_HEADER_ONLY)
+
 if(HEDDLE_TESTS)
   find_package(GTest REQUIRED)
   enable_testing()

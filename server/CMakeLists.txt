@@ -1,0 +1,11 @@
+target_compile_definitions(heddle_server PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(heddle_server PRIVATE nlohmann_json::nlohmann_json spdlog_headers)
+
+add_executable(heddle main.cpp)
+target_link_libraries(heddle PRIVATE heddle_server)
+
+# Some of the tests run the program.
+if(TARGET server_test)
+  add_dependencies(server_test heddle)
+  target_compile_definitions(server_test PRIVATE HEDDLE_PROGRAM="$<TARGET_FILE:heddle>")
+endif()

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "analysis/base/release.h"
+
+/// The command line, read and validated. One table of commands and one of options feed both the parser and the help.
+namespace heddle::server {
+
+enum class Command : uint8_t { Check, Show, Build, Run, Lsp, Help, Version };
+enum class Format : uint8_t { Full, Concise, Json };
+enum class Stage : uint8_t { Schedule, Lowered, Cuda };
+enum class Device : uint8_t { Auto, Sim };
+
+/// The two sides of `NAME=VALUE`.
+using Assignment = std::pair<std::string, std::string>;
+
+struct Arguments {
+  Command command = Command::Help;
+  std::optional<Command> help_topic;
+  std::vector<std::string> paths;
+  std::optional<Release> release;
+  std::vector<std::string> archs;  ///< Only `build` takes more than one.
+
+  Format format = Format::Full;
+  std::vector<std::string> select;
+  std::vector<std::string> ignore;
+  bool hints = false;
+  bool deny_warnings = false;
+  bool require_complete = false;
+
+  Stage stage = Stage::Schedule;
+
+  std::optional<std::string> kernel;
+  std::string folder;
+
+  Device device = Device::Auto;
+  std::vector<Assignment> values;
+  std::vector<Assignment> inputs;
+  std::vector<Assignment> outputs;
+
+  bool verbose = false;
+};
+
+/// Reads the words after the program's name. Throws a Failure for what it does not know, and for what this version does
+/// not have.
+Arguments parse_arguments(std::span<const std::string> words);
+
+/// The help of a command, or of the program.
+std::string help_text(std::optional<Command> command);
+
+}  // namespace heddle::server

@@ -1,0 +1,131 @@
+#include "codegen/build.h"
+
+#include <filesystem>
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include "analysis/base/text.h"
+#include "server/cli/choose.h"
+#include "server/cli/commands.h"
+#include "server/failure.h"
+#include "server/files/disk.h"
+#include "server/report/display.h"
+#include "server/report/text.h"
+#include "server/script.h"
+#include "server/system/streams.h"
+
+namespace heddle::server {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The chosen kernels. What the script builds for the CPU beside its CUDA kernels is a reference, and is left out.
+std::vector<Kernel> kernels_to_build(const driver::Analysis& analysis, const Arguments& arguments) {
+  std::vector<Kernel> kernels = choose_kernels(analysis, arguments.kernel);
+  if (!kernels.empty() && !kernels.front().is_for_other_target()) {
+    std::erase_if(kernels, [](const Kernel& kernel) { return kernel.is_for_other_target(); });
+  }
+  return kernels;
+}
+
+/// The analysis in which the GPU rules give errors for the kernels to build. The rest of the script is held to what it
+/// does itself: a CPU schedule that is not being built is not wrong for having no threads.
+driver::Analysis analyze_for_cuda(const Script& script, const Arguments& arguments, driver::Options options) {
+  options.for_cuda = true;
+  driver::Analysis strict = script.analyze(options);
+  if (!has_error(strict.diagnostics)) return strict;
+  options.for_cuda = false;
+  driver::Analysis plain = script.analyze(options);
+  const auto is_refuted = [](const Kernel& kernel) { return kernel.proof() == driver::Proof::Refuted; };
+  if (has_error(plain.diagnostics) || llvm::any_of(kernels_to_build(strict, arguments), is_refuted)) return strict;
+  return plain;
+}
+
+/// The first analysis with errors for one of the architectures, else that of the last.
+driver::Analysis analyze_for_each_arch(const Script& script, const Arguments& arguments) {
+  driver::Options options = options_of(arguments);
+  driver::Analysis analysis = analyze_for_cuda(script, arguments, options);
+  for (size_t i = 1; i < arguments.archs.size() && !has_error(analysis.diagnostics); ++i) {
+    options.arch = arguments.archs[i];
+    analysis = analyze_for_cuda(script, arguments, options);
+  }
+  return analysis;
+}
+
+/// The compiled files that earlier builds left for these kernels and that this one does not replace. They would not
+/// match the new source.
+std::vector<std::string> stale_files(const fs::path& folder, const std::vector<Kernel>& kernels,
+                                     const std::vector<OutputFile>& fresh) {
+  std::vector<std::string> stale;
+  std::error_code error;
+  for (fs::directory_iterator next(folder, error), end; !error && next != end; next.increment(error)) {
+    const fs::path& path = next->path();
+    const bool compiled = (path.extension() == ".ptx" || path.extension() == ".cubin") &&
+                          path.stem().extension().native().starts_with(".sm_");
+    if (compiled && llvm::any_of(kernels, [&](const Kernel& kernel) { return path.stem().stem() == kernel.name; }) &&
+        llvm::none_of(fresh, [&](const OutputFile& file) { return path == file.path; })) {
+      stale.push_back(path);
+    }
+  }
+  if (error) throw Failure(concat("cannot read ", folder.native(), ": ", error.message()));
+  return stale;
+}
+
+void write_outputs(const fs::path& folder, const std::vector<Kernel>& kernels, const std::vector<OutputFile>& files) {
+  std::error_code error;
+  fs::create_directories(folder, error);
+  if (error) throw Failure(concat("cannot make the folder ", folder.native(), ": ", error.message()));
+  replace_files(files, stale_files(folder, kernels, files));
+}
+
+/// A message of several lines, such as a compiler's log.
+void say_lines(std::string_view label, const std::string& message) {
+  const auto [first, rest] = llvm::StringRef(message).rtrim().split('\n');
+  say(label, first.str());
+  if (rest.empty()) return;
+  for (const llvm::StringRef line : llvm::split(rest, '\n')) print_error(concat("  ", printable(line.str()), "\n"));
+}
+
+Exit refuse(const Source& source, const Diagnostics& diagnostics) {
+  report(source, diagnostics);
+  say("error", concat("nothing was built, since ", source.path(), " has errors"));
+  return Exit::Errors;
+}
+
+}  // namespace
+
+Exit build(const Arguments& arguments) {
+  const Script script = Script::load(arguments.paths.front());
+  const Source& source = script.source();
+  const driver::Analysis analysis = analyze_for_each_arch(script, arguments);
+  if (has_error(analysis.diagnostics)) return refuse(source, analysis.diagnostics);
+  const std::vector<Kernel> kernels = kernels_to_build(analysis, arguments);
+  require_programs(source, analysis, kernels, "build");
+
+  std::vector<OutputFile> files;
+  std::string listing;
+  std::string no_compiler;
+  for (const Kernel& kernel : kernels) {
+    codegen::Build built =
+        codegen::build(kernel.program(), {.archs = arguments.archs.empty() ? kernel.archs : arguments.archs});
+    if (built.status == codegen::Build::Status::Unsupported) return refuse(source, built.diagnostics);
+    if (built.status == codegen::Build::Status::Failed) {
+      say_lines("error", concat("cannot compile ", kernel.name, ": ", built.message));
+      return Exit::Failed;
+    }
+    if (built.status == codegen::Build::Status::NoCompiler) no_compiler = built.message;
+    listing += concat(kernel.name, " (", line_text(source, kernel.origin()),
+                      "): ", kernel.proof() == driver::Proof::Proved ? "proved" : "only partly checked", "\n");
+    for (codegen::File& file : built.files) {
+      files.push_back({fs::path(arguments.folder) / file.name, std::move(file.bytes)});
+      listing += concat("  wrote ", printable(files.back().path), "\n");
+    }
+  }
+  write_outputs(arguments.folder, kernels, files);
+  print(listing);
+  if (!no_compiler.empty()) say_lines("warning", "no PTX or cubin was written: " + no_compiler);
+  return Exit::Clean;
+}
+
+}  // namespace heddle::server

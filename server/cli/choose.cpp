@@ -1,0 +1,59 @@
+#include "server/cli/choose.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "analysis/base/text.h"
+#include "server/cli/commands.h"
+#include "server/cli/options.h"
+#include "server/failure.h"
+#include "server/report/text.h"
+
+namespace heddle::server {
+namespace {
+
+bool is_partial(const driver::Entry& entry) { return entry.replay.status == tvm::Status::Partial; }
+
+/// Why the kernel cannot be taken. Empty if it can.
+std::string_view obstacle(const Kernel& kernel, const driver::Analysis& analysis) {
+  const tvm::Subject& subject = kernel.subject();
+  if (subject.partial || subject.faulty) return "Heddle could not follow its schedule to the end";
+  // The function is not what the user means if its schedule is in the part that was not followed.
+  if (!subject.has_schedule && !subject.build && llvm::any_of(analysis.entries, is_partial)) {
+    return "Heddle could not follow the script far enough to know how it is scheduled";
+  }
+  return kernel.function->lowered.program ? "" : "Heddle could not lower it";
+}
+
+}  // namespace
+
+std::vector<Kernel> choose_kernels(const driver::Analysis& analysis, const std::optional<std::string>& name) {
+  std::vector<Kernel> kernels = kernels_of(analysis);
+  if (!name || kernels.empty()) return kernels;
+  std::vector<std::string> names;
+  for (const Kernel& kernel : kernels) {
+    if (kernel.name == *name) return {kernel};
+    names.push_back(kernel.name);
+  }
+  // The script's own names for it: the symbol before it was made safe, and the Python function's.
+  std::erase_if(kernels, [&](const Kernel& kernel) {
+    return kernel.function->name != *name && kernel.function->scheduled.name != *name;
+  });
+  if (kernels.empty()) reject_unknown("kernel", *name, names);
+  return kernels;
+}
+
+void require_programs(const Source& source, const driver::Analysis& analysis, const std::vector<Kernel>& kernels,
+                      std::string_view verb) {
+  report(source, analysis.diagnostics, /*with_gaps=*/true);
+  if (kernels.empty()) {
+    throw Failure(concat("found no TensorIR function or schedule to ", verb, " in ", source.path()));
+  }
+  for (const Kernel& kernel : kernels) {
+    const std::string_view reason = obstacle(kernel, analysis);
+    if (reason.empty()) continue;
+    throw Failure(concat("cannot ", verb, " ", kernel.name, " (", line_text(source, kernel.origin()), "): ", reason,
+                         kernels.size() > 1 ? "; --kernel chooses another" : ""));
+  }
+}
+
+}  // namespace heddle::server

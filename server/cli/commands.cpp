@@ -1,0 +1,92 @@
+#include "server/cli/commands.h"
+
+#include <new>
+
+#include <unistd.h>
+
+#include "analysis/base/text.h"
+#include "server/failure.h"
+#include "server/lsp/server.h"
+#include "server/report/display.h"
+#include "server/report/text.h"
+#include "server/system/streams.h"
+#include "server/system/thread.h"
+
+namespace heddle::server {
+namespace {
+
+Exit dispatch(const Arguments& arguments) {
+  switch (arguments.command) {
+    case Command::Check:
+      return check(arguments);
+    case Command::Show:
+      return show(arguments);
+    case Command::Build:
+      return build(arguments);
+    case Command::Run:
+      return run(arguments);
+    case Command::Lsp:
+      return lsp::serve(options_of(arguments), arguments.verbose) ? Exit::Clean : Exit::Errors;
+    case Command::Help:
+      print(help_text(arguments.help_topic));
+      break;
+    case Command::Version:
+      print("heddle " HEDDLE_VERSION "\n");
+      break;
+  }
+  return Exit::Clean;
+}
+
+/// Runs `work`, and turns whatever it throws into a message.
+template <class Work>
+Exit guarded(const Work& work) {
+  try {
+    return work();
+  } catch (const OutputClosed&) {
+    return Exit::Failed;
+  } catch (const Failure& failure) {
+    say("error", failure.what());
+  } catch (const std::bad_alloc&) {
+    say("error", "out of memory");
+  } catch (const std::exception& error) {
+    say("error", concat("Heddle failed: ", error.what(), "; this is a bug in Heddle"));
+  }
+  return Exit::Failed;
+}
+
+}  // namespace
+
+Exit run_command_line(std::span<const std::string> words) {
+  return guarded([&] {
+    const Arguments arguments = parse_arguments(words);
+    Exit status = Exit::Failed;
+    {  // Printing and freeing a program recurse as deeply as analyzing it.
+      const AnalysisThread thread([&] { status = guarded([&] { return dispatch(arguments); }); });
+    }
+    return status;
+  });
+}
+
+driver::Options options_of(const Arguments& arguments) {
+  driver::Options options{.release = arguments.release};
+  if (!arguments.archs.empty()) options.arch = arguments.archs.front();
+  return options;
+}
+
+void say(std::string_view label, std::string_view message) {
+  print_error(concat("heddle: ", label, ": ", printable(message), "\n"));
+}
+
+bool explains_gap(const Diagnostic& diagnostic) {
+  return diagnostic.rule == "not-analyzed" || diagnostic.rule == "unproved";
+}
+
+void report(const Source& source, const Diagnostics& diagnostics, bool with_gaps) {
+  for (const Diagnostic& diagnostic : diagnostics) {
+    if (diagnostic.severity != Severity::Hint || (with_gaps && explains_gap(diagnostic))) {
+      print_error(full_text(source, diagnostic, wants_color(STDERR_FILENO)));
+    }
+  }
+}
+
+}  // namespace heddle::server

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "analysis/driver/analyze.h"
+#include "server/cli/arguments.h"
+
+namespace heddle::server {
+
+/// The exit statuses. Of two outcomes, the greater counts.
+enum class Exit : uint8_t { Clean = 0, Errors = 1, Failed = 2 };
+
+/// Does what the words after the program's name say.
+Exit run_command_line(std::span<const std::string> words);
+
+/// The commands. Each may throw a Failure.
+Exit check(const Arguments& arguments);
+Exit show(const Arguments& arguments);
+Exit build(const Arguments& arguments);
+Exit run(const Arguments& arguments);
+
+driver::Options options_of(const Arguments& arguments);
+
+/// Writes `heddle: LABEL: message` to standard error.
+void say(std::string_view label, std::string_view message);
+
+/// Whether it is a hint that says what was not checked, and why.
+bool explains_gap(const Diagnostic& diagnostic);
+
+/// Writes errors and warnings to standard error, and if `with_gaps` the hints that explain gaps too.
+void report(const Source& source, const Diagnostics& diagnostics, bool with_gaps = false);
+
+}  // namespace heddle::server

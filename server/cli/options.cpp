@@ -1,0 +1,147 @@
+#include "server/cli/options.h"
+
+#include <algorithm>
+#include <array>
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include "analysis/base/text.h"
+#include "analysis/rules/catalog.h"
+#include "server/failure.h"
+#include "server/script.h"
+
+namespace heddle::server {
+namespace {
+
+constexpr unsigned kCheck = bit_of(Command::Check);
+constexpr unsigned kShow = bit_of(Command::Show);
+constexpr unsigned kBuild = bit_of(Command::Build);
+constexpr unsigned kRun = bit_of(Command::Run);
+constexpr unsigned kLsp = bit_of(Command::Lsp);
+constexpr unsigned kAll = kCheck | kShow | kBuild | kRun | kLsp;
+
+/// The enumerator at the place of `word` among `names`.
+template <class Enum>
+Enum choose(std::string_view option, const std::string& word, const std::vector<std::string>& names,
+            const std::vector<std::string>& absent) {
+  if (llvm::is_contained(absent, word)) reject_absent(concat(option, " ", word));
+  const auto found = llvm::find(names, word);
+  if (found == names.end()) reject_unknown(concat("value for ", option), word, names);
+  return static_cast<Enum>(found - names.begin());
+}
+
+void add_rules(std::vector<std::string>& list, const std::string& words) {
+  std::vector<std::string> known;
+  for (const auto& rule : rules::catalog()) known.emplace_back(rule.name);
+  for (const llvm::StringRef word : llvm::split(words, ',')) {
+    list.push_back(word.trim().str());
+    if (!llvm::is_contained(known, list.back())) reject_unknown("rule", list.back(), known);
+  }
+}
+
+void add_assignment(std::vector<Assignment>& list, std::string_view option, std::string_view example,
+                    const std::string& word) {
+  const auto [left, right] = llvm::StringRef(word).split('=');
+  const std::string name = left.trim().str();
+  if (name.empty() || right.empty()) {
+    throw Failure(concat(option, " takes a name and a value, as in ", option, " ", example, ", not ", quote(word)));
+  }
+  if (llvm::is_contained(llvm::make_first_range(list), name)) throw Failure(concat(option, " names ", name, " twice"));
+  list.emplace_back(name, right.str());
+}
+
+void add_arch(Arguments& arguments, const std::string& word) {
+  if (llvm::is_contained(arguments.archs, word)) return;
+  arguments.archs.push_back(arch_setting(word));
+  if (arguments.archs.size() > 1 && arguments.command != Command::Build) {
+    throw Failure("only heddle build takes more than one --arch");
+  }
+}
+
+template <bool Arguments::*Member>
+void set_flag(Arguments& arguments, const std::string& /*value*/) {
+  arguments.*Member = true;
+}
+
+constexpr std::array<CommandInfo, 5> kCommands{{
+    {Command::Check, "check", "[PATH...]", "Report what is wrong with the schedules in files and folders",
+     "A folder stands for the .py files below it. The default is the current folder."},
+    {Command::Show, "show", "FILE[:LINE]", "Print a script's programs as scheduled, as lowered or as CUDA",
+     "With LINE, it prints the state after the last step at or before that line."},
+    {Command::Build, "build", "FILE -o DIR", "Check a script and compile its kernels",
+     "It writes NAME.cu, NAME.h, NAME.json, NAME.ARCH.ptx and NAME.ARCH.cubin for what the script\n"
+     "passes to tvm.build or tvm.compile, else for the last state of each schedule."},
+    {Command::Run, "run", "FILE", "Simulate a script's kernels and compare them with the unscheduled program",
+     "Inputs that are not given are filled with seeded random data."},
+    {Command::Lsp, "lsp", "", "Serve editors over the Language Server Protocol",
+     "It speaks on standard input and output, and logs to standard error."},
+}};
+
+using Word = const std::string&;
+
+constexpr auto kOptions = std::to_array<OptionInfo>({
+    {"--output-format", "FORMAT", kCheck, "full (the default), concise or json",
+     [](Arguments& to, Word word) {
+       to.format = choose<Format>("--output-format", word, {"full", "concise", "json"}, {"sarif", "github"});
+     }},
+    {"--select", "RULE,...", kCheck, "Report only these rules, and syntax errors",
+     [](Arguments& to, Word word) { add_rules(to.select, word); }},
+    {"--ignore", "RULE,...", kCheck, "Do not report these rules",
+     [](Arguments& to, Word word) { add_rules(to.ignore, word); }},
+    {"--hints", "", kCheck, "Show hints too; JSON always has them", set_flag<&Arguments::hints>},
+    {"--deny-warnings", "", kCheck, "Exit with 1 for a warning", set_flag<&Arguments::deny_warnings>},
+    {"--require-complete", "", kCheck, "Exit with 1 unless every entry is complete and proved",
+     set_flag<&Arguments::require_complete>},
+    {"--stage", "STAGE", kShow, "schedule (the default), lowered or cuda",
+     [](Arguments& to, Word word) {
+       to.stage = choose<Stage>("--stage", word, {"schedule", "lowered", "cuda"}, {"bounds"});
+     }},
+    {"--output-dir", "DIR", kBuild, "The folder to write to; it is made if need be",
+     [](Arguments& to, Word word) { to.folder = word; }, "-o"},
+    {"--kernel", "NAME", kBuild | kRun, "Take only this kernel", [](Arguments& to, Word word) { to.kernel = word; }},
+    {"--device", "DEVICE", kRun, "auto (the default) or sim; in this version both simulate",
+     [](Arguments& to, Word word) {
+       to.device = choose<Device>("--device", word, {"auto", "sim"}, {"gpu"});
+     }},
+    {"--set", "NAME=VALUE", kRun, "Give a symbolic size or a scalar parameter",
+     [](Arguments& to, Word word) { add_assignment(to.values, "--set", "n=70", word); }},
+    {"--in", "NAME=FILE", kRun, "Read a buffer from a .npy file",
+     [](Arguments& to, Word word) { add_assignment(to.inputs, "--in", "X=x.npy", word); }},
+    {"--out", "NAME=FILE", kRun, "Write a buffer to a .npy file",
+     [](Arguments& to, Word word) { add_assignment(to.outputs, "--out", "Y=y.npy", word); }},
+    {"--verbose", "", kLsp, "Log each message and each analysis", set_flag<&Arguments::verbose>},
+    {"--stdio", "", kLsp, "Use standard input and output, as it does anyway", [](Arguments& /*to*/, Word /*word*/) {}},
+    {"--tvm-version", "VERSION", kAll, "Such as 0.19; else the newest release that accepts the script",
+     [](Arguments& to, Word word) { to.release = release_setting(word); }},
+    {"--arch", "ARCH", kAll, "Such as sm_90; else the script's target, else sm_80. build takes several", add_arch},
+    {"--fix", "", kCheck},
+    {"--unsafe-fixes", "", kCheck},
+    {"--diff", "", kCheck},
+    {"--time", "", kRun},
+    {"--config", "FILE", kAll},
+});
+
+}  // namespace
+
+std::span<const CommandInfo> command_table() { return kCommands; }
+
+std::span<const OptionInfo> option_table() { return kOptions; }
+
+void reject_unknown(std::string_view kind, std::string_view word, const std::vector<std::string>& known) {
+  constexpr size_t kMostListed = 16;
+  std::string message = concat("unknown ", kind, " ", quote(word));
+  std::optional<std::string> closest = closest_name(word, known);
+  const auto longer = llvm::find_if(known, [&](const std::string& name) { return name.starts_with(word); });
+  if (word.size() > 2 && longer != known.end()) closest = *longer;
+  if (closest) {
+    message += concat("; did you mean ", *closest, "?");
+  } else if (known.size() <= kMostListed) {
+    message += concat("; the choices are ", join(known, ", "));
+  }
+  throw Failure(message);
+}
+
+void reject_absent(std::string_view what) { throw Failure(concat("this version of Heddle does not have ", what)); }
+
+}  // namespace heddle::server

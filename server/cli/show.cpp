@@ -1,0 +1,133 @@
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include <llvm/ADT/StringExtras.h>
+
+#include "analysis/base/text.h"
+#include "analysis/ir/print.h"
+#include "codegen/build.h"
+#include "server/cli/commands.h"
+#include "server/failure.h"
+#include "server/report/display.h"
+#include "server/report/text.h"
+#include "server/script.h"
+#include "server/states.h"
+#include "server/system/streams.h"
+
+namespace heddle::server {
+namespace {
+
+struct Place {
+  std::string path;
+  std::optional<uint32_t> line;
+};
+
+/// Reads `FILE[:LINE]`. A file whose own name ends so is taken whole.
+Place parse_place(const std::string& word) {
+  const auto [path, digits] = llvm::StringRef(word).rsplit(':');
+  std::error_code ignored;
+  if (digits.empty() || !llvm::all_of(digits, llvm::isDigit) || std::filesystem::exists(word, ignored)) return {word};
+  uint32_t line = 0;
+  if (digits.getAsInteger(10, line) || line == 0)
+    throw Failure(concat("there is no line ", digits.str(), " in ", path.str()));
+  return {path.str(), line};
+}
+
+std::vector<State> states_to_show(const Source& source, const driver::Analysis& analysis,
+                                  std::optional<uint32_t> line) {
+  if (!line) return last_states(analysis);
+  if (*line > source.line_count()) throw Failure(concat("there is no line ", *line, " in ", source.path()));
+  return states_at(source, analysis, *line);
+}
+
+/// Prints the states of one script, each distinct text once.
+class View {
+ public:
+  View(const Source& source, const driver::Analysis& analysis, Stage stage)
+      : source_(source), analysis_(analysis), stage_(stage) {}
+
+  void add(const State& state) {
+    const ir::Module module = state.module();
+    if (stage_ == Stage::Schedule) {
+      const Release release = analysis_.release;
+      emit(state, module.functions.size() == 1 ? ir::to_script(module.functions.front(), release)
+                                               : ir::to_script(module, release));
+    } else {
+      for (const ir::Function& function : module.functions) emit(state, lowered_text(function));
+    }
+  }
+
+  Exit status() const { return status_; }
+
+ private:
+  /// Empty if there is none, and then it says why.
+  std::string lowered_text(const ir::Function& function) {
+    lower::Lowered lowered = lower::lower(function, prover_);
+    if (lowered.program && stage_ == Stage::Lowered) return to_string(*lowered.program);
+    if (lowered.program) {
+      codegen::CudaSource cuda = codegen::emit_cuda(*lowered.program);
+      if (cuda.diagnostics.empty()) return std::move(cuda.text);
+      lowered.diagnostics = std::move(cuda.diagnostics);
+    }
+    status_ = std::max(status_, has_error(lowered.diagnostics) ? Exit::Errors : Exit::Failed);
+    std::erase_if(lowered.diagnostics, [this](const Diagnostic& each) {
+      return each.severity != Severity::Hint && llvm::is_contained(analysis_.diagnostics, each);  // Shown already.
+    });
+    report(source_, lowered.diagnostics, /*with_gaps=*/true);
+    say("error", concat(function.name, " has no ", stage_ == Stage::Cuda ? "CUDA" : "lowered", " form in this state"));
+    return "";
+  }
+
+  std::string caption(const State& state) const {
+    const std::vector<schedule::Step>& steps = state.subject->history.steps;
+    std::string text = state.entry->replay.name + ": ";
+    if (state.steps == 0) {
+      text += concat("before any step (", line_text(source_, state.subject->origin), ")");
+    } else {
+      const schedule::Step& step = steps[state.steps - 1];
+      text += concat("after step ", state.steps, " of ", steps.size(), ", ", step.primitive, " (",
+                     line_text(source_, step.origin), ")");
+    }
+    if (state.is_last() && (state.subject->partial || state.subject->faulty)) text += "; the rest was not replayed";
+    return printable(text);
+  }
+
+  void emit(const State& state, const std::string& text) {
+    if (text.empty() || !shown_.insert(text).second) return;
+    const bool has_imports = stage_ == Stage::Schedule;
+    if (shown_.size() == 1 && has_imports) print(ir::script_imports(analysis_.release));
+    print(concat(shown_.size() > 1 || has_imports ? "\n\n" : "", stage_ == Stage::Cuda ? "// " : "# ", caption(state),
+                 "\n", text, text.ends_with('\n') ? "" : "\n"));
+  }
+
+  const Source& source_;
+  const driver::Analysis& analysis_;
+  Stage stage_;
+  arith::Prover prover_;
+  std::set<std::string> shown_;
+  Exit status_ = Exit::Clean;
+};
+
+}  // namespace
+
+Exit show(const Arguments& arguments) {
+  const Place place = parse_place(arguments.paths.front());
+  const Script script = Script::load(place.path);
+  const Source& source = script.source();
+  const driver::Analysis analysis = script.analyze(options_of(arguments));
+  const std::vector<State> states = states_to_show(source, analysis, place.line);
+  const auto is_cut_short = [](const State& state) { return state.is_last() && state.subject->partial; };
+  report(source, analysis.diagnostics, /*with_gaps=*/states.empty() || llvm::any_of(states, is_cut_short));
+
+  const bool faulty = has_error(analysis.diagnostics);
+  if (states.empty() && !faulty) {
+    throw Failure(concat("found no TensorIR function or schedule in ", source.path(),
+                         place.line ? concat(" at or before line ", *place.line) : ""));
+  }
+  View view(source, analysis, arguments.stage);
+  for (const State& state : states) view.add(state);
+  return faulty ? Exit::Errors : view.status();
+}
+
+}  // namespace heddle::server

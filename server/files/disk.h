@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+/// Reading and writing whole files. Each function throws a Failure that names the path and the cause.
+namespace heddle::server {
+
+/// The file's bytes, or its first `limit + 1` if it has more than `limit`.
+std::string read_file(const std::string& path, size_t limit);
+
+struct OutputFile {
+  std::string path;
+  std::string bytes;
+};
+
+/// Writes all of `files` under temporary names; only when that has worked does it remove `obsolete` and give them their
+/// own. So a full disk leaves everything as it was. A device or a pipe is written to directly.
+void replace_files(std::span<const OutputFile> files, std::span<const std::string> obsolete = {});
+
+}  // namespace heddle::server

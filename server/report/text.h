@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "analysis/base/diagnostic.h"
+#include "analysis/base/source.h"
+
+/// Diagnostics for people to read. Whatever comes from the user is made printable.
+namespace heddle::server {
+
+/// The message, the line with carets, then notes, witness and help, and an empty line.
+std::string full_text(const Source& source, const Diagnostic& diagnostic, bool color = false);
+
+/// One line: `path:line:column: severity[rule]: message`.
+std::string concise_text(const Source& source, const Diagnostic& diagnostic, bool color = false);
+
+/// `tile = 0, lane = 64`.
+std::string witness_text(const Diagnostic& diagnostic);
+
+/// `path:line`.
+std::string line_text(const Source& source, Origin origin);
+
+}  // namespace heddle::server

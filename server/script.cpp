@@ -1,0 +1,59 @@
+#include "server/script.h"
+
+#include <new>
+#include <utility>
+
+#include "analysis/base/text.h"
+#include "analysis/rules/arch.h"
+#include "server/failure.h"
+#include "server/files/disk.h"
+#include "server/report/display.h"
+#include "server/system/thread.h"
+
+namespace heddle::server {
+
+Script::Script(std::string path, Decoded decoded)
+    : source_(std::move(path), std::move(decoded.text)), problem_(std::move(decoded.problem)) {}
+
+Script Script::load(const std::string& path) {
+  const std::string bytes = read_file(path, kMaxScriptBytes);
+  // A notebook is also a Python expression, and would pass as a script without schedules.
+  if (path.ends_with(".ipynb") || path.ends_with(".md")) {
+    throw Failure(
+        concat("cannot check ", path, ": this version does not read notebooks or Markdown, only Python files"));
+  }
+  return {path, decode_file(bytes)};
+}
+
+driver::Analysis Script::analyze(const driver::Options& options) const {
+  if (problem_) {
+    const bool raises = problem_->severity == Severity::Error;
+    const tvm::Entry module{
+        .name = "<module>", .status = raises ? tvm::Status::Raises : tvm::Status::Partial, .has_errors = raises};
+    return {.diagnostics = {*problem_},
+            .release = options.release.value_or(kNewestRelease),
+            .entries = {{.replay = module}}};
+  }
+  const CrashContext context(printable(source_.path()));
+  try {
+    return driver::analyze(source_, options);
+  } catch (const std::bad_alloc&) {
+    throw Failure(concat("out of memory while checking ", source_.path()));
+  } catch (const std::exception& error) {
+    throw Failure(concat("Heddle failed on ", source_.path(), ": ", error.what(),
+                         "; this is a bug in Heddle, not in the script"));
+  }
+}
+
+Release release_setting(std::string_view text) {
+  if (const std::optional<Release> release = parse_release(text)) return *release;
+  throw Failure(concat("unknown TVM version ", quote(text), "; Heddle knows ", to_string(Releases::all())));
+}
+
+std::string arch_setting(std::string_view text) {
+  if (rules::find_arch(text) != nullptr) return std::string(text);
+  throw Failure(concat("unknown architecture ", quote(text), "; Heddle knows ",
+                       join(rules::architectures(), ", ", [](const rules::Arch& arch) { return arch.name; })));
+}
+
+}  // namespace heddle::server
