@@ -4,6 +4,7 @@
 
 #include "analysis/arith/prover.h"
 #include "analysis/base/diagnostic.h"
+#include "analysis/base/release.h"
 #include "analysis/lower/program.h"
 
 namespace heddle::lower {
@@ -19,8 +20,9 @@ struct Lowered {
   Diagnostics diagnostics;
 };
 
-/// The one lowering that checks, views and builds share. It lowers unscheduled functions too.
-Lowered lower(const ir::Function& function, arith::Prover& prover);
+/// The one lowering that checks, views and builds share. It lowers unscheduled functions too. Buffers are placed where
+/// `release` places them, also where that loses their values.
+Lowered lower(const ir::Function& function, arith::Prover& prover, Release release = kNewestRelease);
 
 /// The program as TVMScript-like text, for people to read.
 std::string to_string(const Program& program);

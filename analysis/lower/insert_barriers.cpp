@@ -1,0 +1,268 @@
+#include <algorithm>
+
+#include "analysis/access/context.h"
+#include "analysis/arith/simplify.h"
+#include "analysis/base/text.h"
+#include "analysis/ir/build.h"
+#include "analysis/ir/intrinsic.h"
+#include "analysis/lower/passes.h"
+#include "analysis/lower/refusal.h"
+#include "analysis/lower/sharing.h"
+
+namespace heddle::lower {
+
+using namespace ir;
+using arith::Facts;
+
+namespace {
+
+using Touches = std::vector<Touch>;
+
+/// Why a barrier stands where it does.
+struct Need {
+  std::string what;  ///< "the barrier before this read of "A"".
+  Origin origin;
+  std::vector<Note> notes;
+  bool certain = false;  ///< Whether it is the user's own, or two threads were shown to meet.
+};
+
+/// A statement with its barriers in place, as its neighbours see it.
+struct Synced {
+  Stmt stmt;
+  Touches first;             ///< The accesses that may come before its first barrier.
+  Touches last;              ///< Those that may come after its last.
+  bool separates = false;    ///< Whether every way through it passes a barrier.
+  std::optional<Need> need;  ///< For one of its barriers, a certain one if there is any.
+
+  void note(const std::optional<Need>& other) {
+    if (other && (!need || (other->certain && !need->certain))) need = other;
+  }
+};
+
+void append(Touches& touches, const Touches& more) { touches.insert(touches.end(), more.begin(), more.end()); }
+
+Synced barrier(Need need) {
+  const Origin origin = need.origin;
+  return {.stmt = Barrier{.origin = origin}, .separates = true, .need = std::move(need)};
+}
+
+/// One after the other, with no barrier added.
+Synced chain(Synced a, const Synced& b) {
+  a.stmt = sequence({a.stmt, b.stmt});
+  if (!a.separates) append(a.first, b.first);
+  if (b.separates) a.last.clear();
+  append(a.last, b.last);
+  a.separates = a.separates || b.separates;
+  a.note(b.need);
+  return a;
+}
+
+/// Whether each barrier of the statement is outside every branch that tests `condition`.
+bool is_clear_of(const Stmt& root, const Expr& condition) {
+  return !contains(root, [&](const Stmt& stmt) {
+    const auto* branch = stmt.as<If>();
+    return branch != nullptr && equal(branch->condition, condition) && has_barrier(stmt);
+  });
+}
+
+class Synchronizer {
+ public:
+  Synchronizer(const Stmt& nest, arith::Prover& prover) : sharing_(nest, false), prover_(prover) {
+    varying_.insert(sharing_.threads().begin(), sharing_.threads().end());
+    walk(nest, [&](const Stmt& stmt) {
+      const auto* allocate = stmt.as<Allocate>();
+      if (allocate != nullptr && is_shared(allocate->buffer)) shared_.push_back(allocate->buffer);
+    });
+  }
+
+  Synced visit(const Stmt& stmt, const Facts& facts) {
+    if (!stmt.defined() || !matters(stmt)) return {.stmt = stmt};
+    if (const auto* own = stmt.as<Barrier>()) {
+      if (own->scope == "warp") return {.stmt = stmt};
+      return {.stmt = stmt, .separates = true, .need = Need{"this barrier", own->origin, {}, true}};
+    }
+    if (const auto* seq = stmt.as<Seq>()) {
+      Synced all;
+      for (const Stmt& child : seq->stmts) all = follow(std::move(all), visit(child, facts), facts);
+      return all;
+    }
+    if (const auto* loop = stmt.as<For>()) return visit_for(stmt, *loop, facts);
+    if (const auto* loop = stmt.as<While>()) return visit_while(stmt, *loop, facts);
+    if (const auto* branch = stmt.as<If>()) return visit_if(stmt, *branch, facts);
+    if (const auto* let = stmt.as<Let>(); let != nullptr && varies(let->value)) varying_.insert(let->var);
+    Synced result = header(stmt, facts);
+    result.stmt = map_children(stmt, [&](const Stmt& child) {
+      result = follow(result, visit(child, access::facts_inside(stmt, child, facts)), facts);
+      return result.stmt;
+    });
+    return result;
+  }
+
+ private:
+  bool matters(const Stmt& stmt) const {
+    const auto touched = [&](const Buffer& buffer) { return reads(stmt, buffer) || writes(stmt, buffer); };
+    return std::any_of(shared_.begin(), shared_.end(), touched) || has_barrier(stmt);
+  }
+
+  /// Whether the threads of a block may find different values.
+  bool varies(const Expr& root) const {
+    if (sharing_.threads().empty()) return false;
+    return has_effects(root) || contains(root, [&](const Expr& expr) {
+             if (expr.is(Op::Var)) return varying_.contains(expr.var());
+             return expr.is(Op::Load) && storage_of(expr.buffer()) == Storage::Local;
+           });
+  }
+
+  /// The accesses of the statement itself, without those of its children.
+  Synced header(const Stmt& stmt, const Facts& facts) const {
+    const Stmt bare = map_children(stmt, [](const Stmt&) { return Stmt(); });
+    if (!matters(bare)) return {};
+    const Touches touches = sharing_.touches(bare, facts, is_shared);
+    return {.first = touches, .last = touches};
+  }
+
+  /// The need for a barrier between the two, or, if `loop` is given, between their iterations of it.
+  std::optional<Need> hazard(const Touches& earlier, const Touches& later, const Facts& context, const Var& loop = {}) {
+    std::optional<Need> need;
+    for (const Touch& b : later) {
+      for (const Touch& a : earlier) {
+        if (sharing_.evidently_apart(a, b, context, loop)) continue;
+        // A needless barrier is harmless, and the prover is slow. It is asked only where one would be an obstacle, or
+        // would stand inside a loop that fills a buffer.
+        const bool worth_proof =
+            divergence_ > 0 || (loop.defined() && a.writes && b.writes && equal(a.indices, b.indices));
+        const arith::Verdict apart =
+            worth_proof ? sharing_.prove_apart(a, b, context, loop, prover_) : arith::Verdict{};
+        if (apart.proved()) continue;
+        const std::string name = quote(b.buffer->name);
+        need = Need{concat("the barrier that this ", b.writes ? "write to " : "read of ", name, " needs"),
+                    b.origin,
+                    {{concat("another thread ", a.writes ? "writes" : "reads", " the same element of ", name, " here"),
+                      a.origin}},
+                    apart.refuted()};
+        if (need->certain || divergence_ == 0) return need;
+      }
+    }
+    return need;
+  }
+
+  /// One after the other, with a barrier between them if they need one.
+  Synced follow(Synced a, const Synced& b, const Facts& facts) {
+    if (std::optional<Need> need = hazard(a.last, b.first, facts)) a = chain(std::move(a), barrier(std::move(*need)));
+    return chain(std::move(a), b);
+  }
+
+  Synced visit_for(const Stmt& stmt, const For& loop, const Facts& facts) {
+    const bool diverges = varies(loop.range.min) || varies(loop.range.extent);
+    const Facts inside = access::facts_inside(stmt, loop.body, facts);
+    divergence_ += diverges ? 1 : 0;
+    Synced body = visit(loop.body, inside);
+    if (loop.kind != LoopKind::Thread) {
+      std::optional<Need> need = hazard(body.last, body.first, facts, loop.var);
+      if (need) body = chain(barrier(std::move(*need)), body);
+    }
+    divergence_ -= diverges ? 1 : 0;
+    if (diverges && body.need) {
+      refuse(*body.need, concat("the range of ", quote(loop.var.name())), loop.origin,
+             sharing_.prove_uniform(loop.range.extent, facts, prover_));
+    }
+    body.separates = body.separates && arith::evidently(gt(loop.range.extent, 0), facts);
+    For result = loop;
+    result.body = body.stmt;
+    body.stmt = std::move(result);
+    return after_header(stmt, body, facts);
+  }
+
+  Synced visit_while(const Stmt& stmt, const While& loop, const Facts& facts) {
+    const Synced test = header(stmt, facts);
+    Synced body =
+        follow(follow(test, visit(loop.body, access::facts_inside(stmt, loop.body, facts)), facts), test, facts);
+    if (std::optional<Need> need = hazard(body.last, body.first, facts)) body = chain(body, barrier(std::move(*need)));
+    if (body.need && varies(loop.condition)) refuse(*body.need, "the number of trips of a while loop", loop.origin, {});
+    body.stmt = While{loop.condition, body.stmt, loop.origin};
+    body.separates = false;
+    append(body.last, test.last);
+    return body;
+  }
+
+  Synced visit_if(const Stmt& stmt, const If& branch, const Facts& facts) {
+    const bool diverges = varies(branch.condition);
+    const auto visit_side = [&](const Stmt& side) {
+      return side.defined() ? visit(side, access::facts_inside(stmt, side, facts)) : Synced{};
+    };
+    divergence_ += diverges ? 1 : 0;
+    Synced both = visit_side(branch.then_body);
+    const Synced other = visit_side(branch.else_body);
+    divergence_ -= diverges ? 1 : 0;
+    const If result{branch.condition, both.stmt, other.stmt, branch.origin};
+    both.stmt = result;
+    append(both.first, other.first);
+    append(both.last, other.last);
+    both.separates = both.separates && other.separates;
+    both.note(other.need);
+    if (diverges && both.need) both.stmt = split(result, *both.need, facts);
+    return after_header(stmt, both, facts);
+  }
+
+  /// A header that reads what the body writes is evaluated once, ahead of a barrier.
+  Synced after_header(const Stmt& stmt, Synced rest, const Facts& facts) {
+    const Synced head = header(stmt, facts);
+    std::optional<Need> need = hazard(head.last, rest.first, facts);
+    if (!need) return chain(head, rest);
+    std::vector<Let> values;
+    rest.stmt = map_exprs(rest.stmt, [&](const Expr& expr) -> Expr {
+      if (is_pure(expr)) return expr;
+      values.push_back({Var("value", expr.type()), expr, {}, stmt.origin()});
+      return values.back().var;
+    });
+    Synced all = chain(chain(head, barrier(std::move(*need))), rest);
+    for (Let& value : values) {
+      value.body = all.stmt;
+      all.stmt = value;
+    }
+    return all;
+  }
+
+  /// TVM fails on a barrier in a branch that threads take differently, so that is an error where it is certain.
+  /// Elsewhere the branch is cut at its barriers.
+  Stmt split(const If& branch, const Need& need, const Facts& facts) {
+    const arith::Verdict uniform = sharing_.prove_uniform(branch.condition, facts, prover_);
+    if (is_pure(branch.condition) && !(need.certain && uniform.refuted())) {
+      Stmt parts = sink_branch(branch, has_barrier);
+      if (is_clear_of(parts, branch.condition) && is_clear_of(parts, logical_not(branch.condition))) return parts;
+    }
+    refuse(need, concat("the condition ", branch.condition), branch.origin, uniform);
+  }
+
+  [[noreturn]] static void refuse(const Need& need, const std::string& control, Origin origin,
+                                  const arith::Verdict& uniform) {
+    const Origin place = need.origin.or_else(origin);
+    if (!need.certain || !uniform.refuted()) {
+      throw not_analyzed(
+          concat("not every thread may reach ", need.what, ", since ", control, " may differ between them"), place);
+    }
+    std::vector<Note> notes = need.notes;
+    notes.push_back({concat(control, " differs between the threads of a block"), origin});
+    throw Refusal(
+        {.rule = "divergent-barrier",
+         .message = concat("only some threads of the block reach ", need.what),
+         .origin = place,
+         .notes = std::move(notes),
+         .witness = arith::describe(uniform.witness),
+         .help = "guard the statements before and after the barrier separately, so that every thread comes to it"});
+  }
+
+  Sharing sharing_;
+  arith::Prover& prover_;
+  std::vector<Buffer> shared_;
+  std::unordered_set<Var> varying_;
+  int divergence_ = 0;  ///< How many of the enclosing loops and branches may differ between threads.
+};
+
+}  // namespace
+
+Stmt insert_barriers(const Stmt& nest, const Facts& facts, arith::Prover& prover) {
+  return Synchronizer(nest, prover).visit(nest, facts).stmt;
+}
+
+}  // namespace heddle::lower

@@ -1,0 +1,84 @@
+#include "analysis/lower/lower.h"
+
+#include "analysis/access/context.h"
+#include "analysis/base/limit.h"
+#include "analysis/lower/passes.h"
+#include "analysis/lower/refusal.h"
+
+namespace heddle::lower {
+
+using namespace ir;
+
+namespace {
+
+Stmt place(Stmt body, Release release, const arith::Facts& facts) {
+  body = guard_inits(body);
+  // Needs the kinds of the blocks' iterators.
+  const Placement placement = place_buffers(body, release);
+  body = remove_blocks(placement.body);
+  return compact_buffers(body, placement.layouts, facts);
+}
+
+Stmt lower_nest(Stmt nest, const Views& globals, const Function& function, const arith::Facts& facts,
+                arith::Prover& prover) {
+  // Before simplifying, which hides whether the variable of a unit loop is used.
+  nest = unify_threads(nest, facts, prover);
+  nest = interleave_virtual_threads(nest);
+  nest = simplify_statements(nest, facts);
+  // After interleaving, which settles the order of accesses, and while indices still have their dimensions.
+  nest = insert_barriers(nest, facts, prover);
+  // After barriers, which must be able to stand between the guards.
+  nest = merge_guards(nest);
+  nest = flatten_buffers(nest, globals);
+  nest = scalarize_vectors(nest);
+  // Contiguity and alignment are read off flat, simplified indices.
+  nest = simplify_statements(nest, facts);
+  nest = vectorize_loops(nest, facts);
+  // Last, since the simplifier is free to undo it.
+  return widen_indices(nest, sizes_of(function));
+}
+
+/// Runs `work`, and reports why if it stops.
+void attempt(Diagnostics& diagnostics, Origin origin, llvm::function_ref<void()> work) {
+  try {
+    work();
+  } catch (const Refusal& refusal) {
+    diagnostics.push_back(refusal.diagnostic());
+    diagnostics.back().origin = refusal.diagnostic().origin.or_else(origin);
+  } catch (const LimitExceeded& limit) {
+    diagnostics.push_back(not_analyzed(limit.what(), origin).diagnostic());
+  } catch (const TypeError& error) {
+    diagnostics.push_back(not_analyzed(error.what(), origin).diagnostic());
+  }
+}
+
+}  // namespace
+
+Lowered lower(const Function& function, arith::Prover& prover, Release release) {
+  Lowered lowered;
+  Diagnostics& diagnostics = lowered.diagnostics;
+  const arith::Facts facts = access::facts_of(function);
+  Function placed = function;
+  // First, since it changes where the reduction's output is accessed. If it fails, the rest can still be placed.
+  attempt(diagnostics, function.origin, [&] { placed.body = reduce_across_threads(placed.body); });
+  attempt(diagnostics, function.origin, [&] {
+    placed.body = place(placed.body, release, facts);
+    lowered.placed = placed;
+    check_supported(placed.body);
+
+    const Launches launches = split_kernels(placed.body, facts, prover);
+    Views globals;
+    Program program = declare_program(function, launches.workspace, globals);
+    for (const Stmt& nest : launches.nests) {
+      const Origin origin = nest.origin().or_else(function.origin);
+      attempt(diagnostics, origin, [&] {
+        program.kernels.push_back(package_kernel(lower_nest(nest, globals, function, facts, prover), program));
+        program.kernels.back().origin = origin;
+      });
+    }
+    if (diagnostics.empty()) lowered.program = std::move(program);
+  });
+  return lowered;
+}
+
+}  // namespace heddle::lower

@@ -1,0 +1,88 @@
+#include <algorithm>
+
+#include "analysis/base/text.h"
+#include "analysis/lower/passes.h"
+#include "analysis/lower/refusal.h"
+
+namespace heddle::lower {
+
+using namespace ir;
+
+namespace {
+
+Stmt take_launch(Stmt body, Kernel& kernel) {
+  while (is_launched(body)) {
+    const For loop = *body.as<For>();
+    const ThreadAxis axis = *thread_axis_of(loop);
+    (axis.level == ThreadLevel::Block ? kernel.grid : kernel.block)[axis.dimension] = {loop.var, loop.range.extent};
+    kernel.bound = true;
+    body = loop.body;
+  }
+  return body;
+}
+
+Stmt take_shared(const Stmt& stmt, Kernel& kernel) {
+  const auto* allocate = stmt.as<Allocate>();
+  if (allocate != nullptr && !allocate->buffer->shape[0].as_int()) {
+    const Buffer& buffer = allocate->buffer;
+    throw not_analyzed(concat(quote(buffer->name), " is in ", buffer->scope, " memory, and its size ", buffer->shape[0],
+                              " is not a constant"),
+                       allocate->origin, "attach it to a loop in which it needs a tile of constant size");
+  }
+  if (allocate == nullptr || !is_shared(allocate->buffer)) {
+    return map_children(stmt, [&](const Stmt& child) { return take_shared(child, kernel); });
+  }
+  if (std::find(kernel.shared.begin(), kernel.shared.end(), allocate->buffer) == kernel.shared.end()) {
+    kernel.shared.push_back(allocate->buffer);
+  }
+  return take_shared(allocate->body, kernel);
+}
+
+/// Lists what the kernel takes from the program, which must be all that it does not define.
+void list_inputs(const Stmt& nest, const Program& program, Kernel& kernel) {
+  std::unordered_set<Var> defined = let_vars(nest);
+  defined.insert(program.scalars.begin(), program.scalars.end());
+  std::vector<Buffer> globals;
+  for (const Argument& argument : program.arguments) {
+    if (argument.flat.defined()) globals.push_back(argument.flat);
+  }
+  globals.insert(globals.end(), program.workspace.begin(), program.workspace.end());
+  std::unordered_set<Buffer> allocated(globals.begin(), globals.end());
+
+  std::unordered_set<Buffer> used;
+  walk(nest, [&](const Stmt& stmt) {
+    const auto require = [&](bool known, const std::string& name) {
+      if (!known) throw not_analyzed(concat(quote(name), " is neither an argument nor a size of one"), stmt.origin());
+    };
+    const auto use = [&](const Buffer& buffer) {
+      require(allocated.contains(buffer), buffer->name);
+      used.insert(buffer);
+    };
+    if (const auto* loop = stmt.as<For>()) defined.insert(loop->var);
+    if (const auto* allocate = stmt.as<Allocate>()) allocated.insert(allocate->buffer);
+    if (const auto* store = stmt.as<Store>()) use(store->buffer);
+    for_each_expr(stmt, [&](const Expr& root) {
+      walk(root, [&](const Expr& expr) {
+        if (expr.is(Op::Load)) use(expr.buffer());
+        if (expr.is(Op::Var)) require(defined.contains(expr.var()), expr.name());
+      });
+    });
+  });
+  std::copy_if(globals.begin(), globals.end(), std::back_inserter(kernel.buffers),
+               [&](const Buffer& buffer) { return used.contains(buffer); });
+  std::copy_if(program.scalars.begin(), program.scalars.end(), std::back_inserter(kernel.scalars),
+               [&](const Var& scalar) { return uses(kernel.body, scalar); });
+}
+
+}  // namespace
+
+Kernel package_kernel(const Stmt& nest, const Program& program) {
+  Kernel kernel;
+  kernel.name = program.name + "_kernel";
+  if (!program.kernels.empty()) kernel.name += concat("_", program.kernels.size());
+  kernel.body = take_shared(take_launch(nest, kernel), kernel);
+  list_inputs(nest, program, kernel);
+  return kernel;
+}
+
+}  // namespace heddle::lower

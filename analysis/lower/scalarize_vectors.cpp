@@ -1,0 +1,88 @@
+#include "analysis/base/text.h"
+#include "analysis/ir/build.h"
+#include "analysis/ir/intrinsic.h"
+#include "analysis/lower/passes.h"
+#include "analysis/lower/refusal.h"
+
+namespace heddle::lower {
+
+using namespace ir;
+
+namespace {
+
+Refusal cannot_split(const Expr& vector, Origin origin) {
+  return not_analyzed(concat("the vector ", vector, " cannot be computed lane by lane"),
+                      vector.origin().or_else(origin));
+}
+
+Expr lane_of(const Expr& expr, const Var& lane, Origin origin) {
+  if (expr.type().is_scalar()) return expr;
+  if (expr.is(Op::Ramp)) return expr[0] + lane * expr[1];
+  if (expr.is(Op::Broadcast)) return expr[0];
+  if (expr.is(Op::Var) || expr.is(Op::Let) || (expr.is(Op::Call) && find_intrinsic(expr.name()) == nullptr)) {
+    throw cannot_split(expr, origin);
+  }
+  std::vector<Expr> operands;
+  for (const Expr& operand : expr.operands()) {
+    if (!operand.type().is_scalar() && operand.type().lanes != expr.type().lanes) throw cannot_split(expr, origin);
+    operands.push_back(lane_of(operand, lane, origin));
+  }
+  if (expr.is(Op::Cast)) return cast(expr.type().element(), operands[0]);
+  if (expr.is(Op::Call)) return call(expr.name(), expr.type().element(), operands, expr.origin());
+  return with_operands(expr, operands);
+}
+
+Stmt lane_by_lane(const Store& store) {
+  const Var lane("lane");
+  const Store scalar{store.buffer,
+                     {lane_of(store.indices[0], lane, store.origin)},
+                     lane_of(store.value, lane, store.origin),
+                     store.origin};
+  return For{.var = lane,
+             .range = range_to(store.indices[0].type().lanes),
+             .kind = LoopKind::Vectorized,
+             .body = scalar,
+             .origin = store.origin};
+}
+
+Stmt scalarized(const Store& store) {
+  const Expr& index = store.indices[0];
+  const bool overlaps = contains(store.value, [&](const Expr& expr) {
+    return expr.is(Op::Load) && expr.buffer() == store.buffer && !equal(expr[0], index);
+  });
+  if (!overlaps) return lane_by_lane(store);
+  // All lanes are read before any is written.
+  const int lanes = index.type().lanes;
+  const Buffer staged(
+      {.name = "lanes", .type = store.buffer->type, .shape = {lanes}, .scope = "local", .origin = store.origin});
+  const std::vector<Expr> all{ramp(0, 1, lanes)};
+  const Stmt fill = lane_by_lane({staged, all, store.value, store.origin});
+  const Stmt drain = lane_by_lane({store.buffer, store.indices, load(staged, all, store.origin), store.origin});
+  return Allocate{staged, sequence({fill, drain}), store.origin};
+}
+
+}  // namespace
+
+Stmt scalarize_vectors(const Stmt& nest) {
+  const Stmt spilled = rewrite(nest, [](const Stmt& stmt) {
+    const auto* let = stmt.as<Let>();
+    if (let == nullptr || let->var.type().is_scalar()) return stmt;
+    const Stmt slot = spill(*let);
+    const Buffer& buffer = slot.as<Allocate>()->buffer;
+    return redirect(slot, {{buffer, flat_view(buffer)}});
+  });
+  Stmt result = rewrite(spilled, [](const Stmt& stmt) {
+    const auto* store = stmt.as<Store>();
+    return store != nullptr && !store->indices[0].type().is_scalar() ? scalarized(*store) : stmt;
+  });
+  walk(result, [](const Stmt& stmt) {
+    for_each_expr(stmt, [&](const Expr& root) {
+      walk(root, [&](const Expr& expr) {
+        if (!expr.type().is_scalar()) throw cannot_split(expr, stmt.origin());
+      });
+    });
+  });
+  return result;
+}
+
+}  // namespace heddle::lower

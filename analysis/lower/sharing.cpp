@@ -1,0 +1,129 @@
+#include "analysis/lower/sharing.h"
+
+#include <algorithm>
+
+#include "analysis/access/accesses.h"
+#include "analysis/arith/iter_map.h"
+#include "analysis/arith/simplify.h"
+#include "analysis/ir/build.h"
+#include "analysis/ir/intrinsic.h"
+#include "analysis/ir/substitute.h"
+#include "analysis/lower/edit.h"
+
+namespace heddle::lower {
+
+using namespace ir;
+using arith::Facts;
+
+namespace {
+
+bool boxes_are_disjoint(const Touch& a, const Touch& b) {
+  for (size_t dim = 0; dim < a.indices.size(); ++dim) {
+    const arith::Interval both =
+        arith::intersect(arith::bounds_of(a.indices[dim], a.facts), arith::bounds_of(b.indices[dim], b.facts));
+    if (both.lo > both.hi) return true;
+  }
+  return false;
+}
+
+/// Whether the element that is touched tells the values of `owners`, through the map's inverse.
+bool element_tells(const arith::IterMap& map, const Touch& touch, std::span<const Var> owners) {
+  const VarMap inverse = map.inverse(touch.indices);
+  return std::all_of(owners.begin(), owners.end(), [&](const Var& owner) {
+    const auto found = inverse.find(owner);
+    return found != inverse.end() && arith::evidently_equal(found->second, owner, touch.facts);
+  });
+}
+
+}  // namespace
+
+Sharing::Sharing(const Stmt& nest, bool across_blocks) : lets_(let_vars(nest)) {
+  for (Stmt stmt = nest; is_launched(stmt); stmt = Stmt(stmt.as<For>()->body)) {
+    const For& loop = *stmt.as<For>();
+    if (!loop.range.extent.is_int(1) && (across_blocks || is_bound_to(loop, ThreadLevel::Thread))) {
+      threads_.push_back(loop.var);
+    }
+  }
+}
+
+bool Sharing::is_exact(const Expr& root) const {
+  return root.type().is_scalar() && is_pure(root) &&
+         !contains(root, [&](const Expr& expr) { return expr.is(Op::Var) && lets_.contains(expr.var()); });
+}
+
+std::vector<Touch> Sharing::touches(const Stmt& stmt, const Facts& facts, bool (*wanted)(const Buffer&)) const {
+  std::vector<Touch> found;
+  access::for_each_access(stmt, facts, [&](const access::Access& access) {
+    if (!wanted(access.buffer)) return;
+    const bool exact =
+        access.kind != access::AccessKind::Opaque &&
+        std::all_of(access.indices.begin(), access.indices.end(), [&](const Expr& index) { return is_exact(index); });
+    found.push_back(
+        {access.buffer, access.kind != access::AccessKind::Read, exact, access.indices, access.facts, access.origin});
+  });
+  return found;
+}
+
+std::vector<Var> Sharing::running(const Facts& facts, const Facts& context) const {
+  std::vector<Var> vars;
+  for (const Facts::Bound& bound : facts.bounds()) {
+    if (context.find(bound.var) == nullptr || uses_any(bound.var, threads_)) vars.push_back(bound.var);
+  }
+  return vars;
+}
+
+bool Sharing::evidently_apart(const Touch& a, const Touch& b, const Facts& context, const Var& loop) const {
+  if (threads_.empty() || a.buffer != b.buffer || (!a.writes && !b.writes)) return true;
+  if (!a.exact || !b.exact) return false;
+  if (boxes_are_disjoint(a, b)) return true;
+  const Touch& writer = a.writes ? a : b;
+  const auto map =
+      arith::IterMap::detect(writer.indices, running(writer.facts, context), bool_literal(true), writer.facts);
+  if (!map) return false;
+  const auto both_tell = [&](std::span<const Var> owners) {
+    return element_tells(*map, a.writes ? b : a, owners) && element_tells(*map, writer, owners);
+  };
+  return both_tell(threads_) || (loop.defined() && both_tell({&loop, 1}));
+}
+
+Sharing::Other Sharing::other_thread(const Facts& first, const Facts& second, const Facts& context) const {
+  Other other{{}, second.is_complete() ? first : first.incomplete()};
+  for (const Var& var : running(second, context)) {
+    const Var twin = var.fresh();
+    const Range& range = second.find(var)->range;
+    const bool exact = is_exact(range.min) && is_exact(range.extent);
+    other.both = exact ? other.both.with_range(twin, substitute(range, other.vars)) : other.both.incomplete();
+    other.vars.emplace(var, twin);
+  }
+  for (const Expr& condition : second.conditions()) {
+    other.both = is_exact(condition) ? other.both.assuming(substitute(condition, other.vars)) : other.both.incomplete();
+  }
+  return other;
+}
+
+arith::Verdict Sharing::prove_apart(const Touch& a, const Touch& b, const Facts& context, const Var& loop,
+                                    arith::Prover& prover) const {
+  if (!a.exact || !b.exact) return {};
+  const Other other = other_thread(a.facts, b.facts, context);
+  Facts facts = other.both;
+  for (size_t dim = 0; dim < a.indices.size(); ++dim) {
+    facts = facts.assuming(eq(a.indices[dim], substitute(b.indices[dim], other.vars)));
+  }
+  if (loop.defined()) {
+    if (!other.vars.contains(loop)) return {};
+    facts = facts.assuming(lt(loop, other.vars.at(loop)));
+  }
+  std::vector<Expr> same_thread;
+  same_thread.reserve(threads_.size());
+  for (const Var& thread : threads_) same_thread.push_back(eq(thread, other.vars.at(thread)));
+  return prover.prove(all_of(same_thread), facts);
+}
+
+arith::Verdict Sharing::prove_uniform(const Expr& value, const Facts& facts, arith::Prover& prover) const {
+  if (!is_exact(value)) return {};
+  const Other other = other_thread(facts, facts, facts);
+  const Expr twin = substitute(value, other.vars);
+  return prover.prove(value.type().is_bool() ? logical_or(logical_not(value), twin) : eq(value, twin), other.both);
+}
+
+}  // namespace heddle::lower

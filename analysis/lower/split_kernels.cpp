@@ -1,0 +1,182 @@
+#include <algorithm>
+
+#include "analysis/arith/simplify.h"
+#include "analysis/base/text.h"
+#include "analysis/ir/build.h"
+#include "analysis/ir/intrinsic.h"
+#include "analysis/ir/substitute.h"
+#include "analysis/lower/passes.h"
+#include "analysis/lower/refusal.h"
+#include "analysis/lower/sharing.h"
+
+namespace heddle::lower {
+
+using namespace ir;
+
+namespace {
+
+/// The most launches that the loops around kernels may be written out as.
+constexpr int64_t kMaxRepeats = 64;
+
+bool is_global(const Buffer& buffer) { return storage_of(buffer) == Storage::Global; }
+
+bool has_launch(const Stmt& stmt) { return contains(stmt, is_launched); }
+
+bool has_work(const Stmt& root) {
+  return contains(root, [](const Stmt& stmt) {
+    const auto* evaluate = stmt.as<Evaluate>();
+    return stmt.kind() == StmtKind::Store || (evaluate != nullptr && has_effects(evaluate->value));
+  });
+}
+
+/// A global buffer that is declared inside bound loops is private to their iterations, so each gets a copy.
+Stmt copy_private_globals(const Stmt& body) {
+  return rewrite(body, [](const Stmt& stmt) {
+    const auto* loop = stmt.as<For>();
+    if (loop == nullptr || loop->kind != LoopKind::Thread) return stmt;
+    Views views;
+    walk(stmt, [&](const Stmt& inner) {
+      const auto* allocate = inner.as<Allocate>();
+      if (allocate != nullptr && is_global(allocate->buffer)) {
+        views.emplace(allocate->buffer, copy_for_each(*loop, allocate->buffer));
+      }
+    });
+    return redirect(stmt, views);
+  });
+}
+
+class Splitter {
+ public:
+  Splitter(const arith::Facts& facts, arith::Prover& prover) : facts_(facts), prover_(prover) {}
+
+  Launches split(const Stmt& body) {
+    visit(copy_private_globals(body));
+    for (Stmt& nest : launches_.nests) nest = take_workspace(nest);
+    if (!checks_.empty() && !launches_.nests.empty()) {
+      launches_.nests.front() = sequence({sequence(checks_), launches_.nests.front()});
+    }
+    return std::move(launches_);
+  }
+
+ private:
+  void visit(const Stmt& stmt) {
+    if (const auto* check = stmt.as<Assert>(); check != nullptr && is_pure(check->condition)) {
+      checks_.push_back(guarded(guard_, stmt, check->origin));
+    } else if (stmt.kind() == StmtKind::Seq || stmt.kind() == StmtKind::Attr) {
+      for_each_child(stmt, [&](const Stmt& child) { visit(child); });
+    } else if (const auto* allocate = stmt.as<Allocate>()) {
+      visit_allocate(*allocate);
+    } else if (const auto* let = stmt.as<Let>(); let != nullptr && is_pure(let->value)) {
+      visit(substitute(let->body, {{let->var, let->value}}));
+    } else if (const auto* branch = stmt.as<If>(); branch != nullptr && is_pure(branch->condition)) {
+      visit_guarded(branch->condition, branch->then_body);
+      visit_guarded(logical_not(branch->condition), branch->else_body);
+    } else if (const auto* loop = stmt.as<For>();
+               (loop != nullptr && loop->kind == LoopKind::Thread) || !has_launch(stmt)) {
+      launch(stmt);
+    } else {
+      visit_around_launches(stmt);
+    }
+  }
+
+  void launch(const Stmt& nest) {
+    if (has_work(nest) || nest.kind() == StmtKind::Assert)
+      launches_.nests.push_back(guarded(guard_, nest, nest.origin()));
+  }
+
+  void visit_guarded(const Expr& condition, const Stmt& body) {
+    const Expr outer = guard_;
+    guard_ = logical_and(outer, condition);
+    if (body.defined() && !guard_.is_false()) visit(body);
+    guard_ = outer;
+  }
+
+  void visit_allocate(const Allocate& allocate) {
+    const Buffer& buffer = allocate.buffer;
+    const size_t first = launches_.nests.size();
+    visit(allocate.body);
+    std::vector<Stmt*> users;
+    for (Stmt& nest : std::span(launches_.nests).subspan(first)) {
+      if (reads(nest, buffer) || writes(nest, buffer)) users.push_back(&nest);
+    }
+    const bool all_launched =
+        std::all_of(users.begin(), users.end(), [](const Stmt* nest) { return has_launch(*nest); });
+    if (users.size() == 1) {
+      *users[0] = Allocate{buffer, *users[0], allocate.origin};
+    } else if (users.size() > 1 && all_launched && !is_global(buffer)) {
+      throw not_analyzed(concat(quote(buffer->name), " is in ", quote(buffer->scope),
+                                " memory, and would have to last from one kernel to the next"),
+                         allocate.origin,
+                         "attach its producer to a loop of its consumer, or give it the scope \"global\"");
+    } else if (users.size() > 1) {
+      add_workspace(buffer);
+    }
+  }
+
+  /// A loop or branch around bound loops orders whole launches. It moves inside the kernel if no thread needs that.
+  void visit_around_launches(const Stmt& stmt) {
+    const auto* loop = stmt.as<For>();
+    const std::optional<int64_t> trips =
+        loop != nullptr ? arith::simplify(loop->range.extent, facts_).as_int() : std::nullopt;
+    if (trips != 1 && threads_keep_to_themselves(stmt)) {
+      launch(stmt);
+      return;
+    }
+    if (!trips || (*trips > 1 && *trips > kMaxRepeats - repeats_)) {
+      throw not_analyzed(
+          "this statement stands around bound loops whose threads may depend on each other, so the host would have to "
+          "run it",
+          stmt.origin());
+    }
+    if (*trips > 1) repeats_ += *trips;
+    for (int64_t trip = 0; trip < *trips; ++trip) visit(substitute(loop->body, {{loop->var, loop->range.min + trip}}));
+  }
+
+  /// Whether the statement fits one launch in which no two threads meet in global memory.
+  bool threads_keep_to_themselves(const Stmt& stmt) const {
+    Stmt nest;
+    try {
+      nest = unify_threads(stmt, facts_, prover_);
+    } catch (const Refusal&) {
+      return false;
+    }
+    const Sharing sharing(nest, true);
+    const std::vector<Touch> touches = sharing.touches(nest, facts_, is_global);
+    return std::all_of(touches.begin(), touches.end(), [&](const Touch& a) {
+      const auto apart = [&](const Touch& b) { return sharing.evidently_apart(a, b, facts_); };
+      return !a.writes || std::all_of(touches.begin(), touches.end(), apart);
+    });
+  }
+
+  /// Where there is only one thread, workspace serves for a buffer of any scope whose size is not constant.
+  Stmt take_workspace(const Stmt& nest) {
+    const bool launched = has_launch(nest);
+    return rewrite(nest, [&](const Stmt& stmt) {
+      const auto* allocate = stmt.as<Allocate>();
+      if (allocate == nullptr) return stmt;
+      if (!is_global(allocate->buffer) && (launched || span_of(allocate->buffer).as_int())) return stmt;
+      add_workspace(allocate->buffer);
+      return allocate->body;
+    });
+  }
+
+  void add_workspace(const Buffer& buffer) {
+    std::vector<Buffer>& workspace = launches_.workspace;
+    if (std::find(workspace.begin(), workspace.end(), buffer) == workspace.end()) workspace.push_back(buffer);
+  }
+
+  const arith::Facts& facts_;
+  arith::Prover& prover_;
+  Launches launches_;
+  Expr guard_ = bool_literal(true);
+  std::vector<Stmt> checks_;  ///< Assertions about the scalars; the first kernel makes them.
+  int64_t repeats_ = 0;
+};
+
+}  // namespace
+
+Launches split_kernels(const Stmt& body, const arith::Facts& facts, arith::Prover& prover) {
+  return Splitter(facts, prover).split(body);
+}
+
+}  // namespace heddle::lower
