@@ -85,8 +85,8 @@ class Expr {
   explicit Expr(const ExprNode* node);
   /// An int32 literal, or an int64 one if the value needs that.
   template <std::integral Integer>
-    requires(!std::same_as<Integer, bool>)
-  Expr(Integer value) : Expr(literal(static_cast<int64_t>(value))) {}  // NOLINT(*-explicit-*): for `i + 1`
+  requires(!std::same_as<Integer, bool>) Expr(Integer value)
+      : Expr(literal(static_cast<int64_t>(value))) {}  // NOLINT(*-explicit-*): for `i + 1`
 
   bool defined() const { return node_ != nullptr; }
   const ExprNode* node() const { return node_.get(); }
