@@ -34,6 +34,8 @@ class Class : public Mutable {
   bool set_attribute(Interpreter& vm, std::string_view name, Value value) override;
   std::optional<Value> call(Call& call) override;
   std::optional<Value> compare(Interpreter& vm, CompareOp op, Value other) override;
+  std::optional<Value> get_item(Interpreter& vm, Value index) override;
+  std::optional<Values> elements(Interpreter& vm) override;
   std::optional<bool> has_instance(Interpreter& vm, Value value) override;
   void references(Values& out) const override;
   void escaped(Interpreter&, Unknown&) override {}

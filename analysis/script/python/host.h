@@ -34,10 +34,15 @@ class Host {
   virtual void class_defined(Interpreter&, Class&) {}
   /// A function or lambda is about to run.
   virtual void function_called(Interpreter&, Function&, const Call&) {}
+  /// An unknown is about to be called.
+  virtual void unknown_called(Interpreter&, Unknown& /*callee*/, const Call&) {}
 
   /// An `assert` has been evaluated. One that fails under a guess is undecided. One that is false goes on to raise.
   virtual void asserted(Interpreter&, const syntax::Assert&, Outcome) {}
-  /// A statement that did not parse has been passed. The names in it are now `cause`, and their values have escaped.
+  /// Follows `asserted` for an undecided one, to say why.
+  virtual void undecided(Interpreter&, const syntax::Assert&, Unknown& /*cause*/) {}
+  /// A statement that did not parse has been passed. The values that it names have escaped, and its variables are
+  /// `cause`.
   virtual void passed_error(Interpreter&, const syntax::ErrorStmt&, Unknown& /*cause*/) {}
   /// An exception ended one side of a branch on an unknown, and evaluation goes on with the other.
   virtual void dropped(Interpreter&, const Exception&) {}

@@ -89,7 +89,7 @@ class Interpreter {
   [[noreturn]] void raise(std::string_view type, Diagnostic diagnostic);
   /// The class of that name, made on first use as a subclass of `base`.
   Class& define_exception(std::string_view name, std::string_view base = "Exception");
-  /// Whether a `try` with handlers is open.
+  /// Whether a `try` with handlers is open, or a question such as `hasattr` is being asked.
   bool in_try() const;
 
   // Unknowns.
@@ -105,6 +105,8 @@ class Interpreter {
   /// Counts the places passed at which the script might have raised unseen: calls of unknowns, undecided assertions and
   /// dropped exceptions. If it is the same after some code as before, that code surely raised nothing.
   uint64_t hazards() const;
+  /// Adds one to `hazards`.
+  void hazard();
 
   // Limits.
 

@@ -10,12 +10,19 @@
 namespace heddle::python {
 
 std::string type_name(Value value);
+/// Whether it is None, a number, a string or a built-in container: a value whose every operator is modelled.
+bool is_plain(Value value);
+/// See `Object::key`. Empty if it is not known. Raises TypeError for what is not hashable.
+std::optional<std::string> key_of(Interpreter& vm, Value value);
 Truth truth(Interpreter& vm, Value value);
+/// Equality as containers use it: an object equals itself.
 Truth equal(Interpreter& vm, Value left, Value right);
 /// `type` may be a tuple of types.
 Truth is_instance(Interpreter& vm, Value value, Value type);
 
 Value get_attribute(Interpreter& vm, Value value, std::string_view name);
+/// Empty where `get_attribute` raises AttributeError.
+std::optional<Value> find_attribute(Interpreter& vm, Value value, std::string_view name);
 void set_attribute(Interpreter& vm, Value value, std::string_view name, Value item);
 Value get_item(Interpreter& vm, Value value, Value index);
 void set_item(Interpreter& vm, Value value, Value index, Value item);
@@ -38,6 +45,8 @@ Elements elements(Interpreter& vm, Value iterable);
 /// A `str` or an unknown.
 Value to_str(Interpreter& vm, Value value);
 Value to_repr(Interpreter& vm, Value value);
+/// For messages: its `repr` if that is known, else its type.
+std::string describe(Interpreter& vm, Value value);
 
 /// The value if it is unknown, else the first unknown in it, through lists, tuples and dicts. Else null.
 Unknown* find_unknown(Value value);

@@ -1,0 +1,92 @@
+#include <algorithm>
+#include <array>
+
+#include "analysis/base/text.h"
+#include "analysis/script/python/evaluator.h"
+#include "analysis/script/python/library/library.h"
+#include "analysis/script/python/runtime.h"
+
+namespace heddle::python {
+
+namespace {
+
+/// Packages whose functions do not change the lists, dicts or schedules that they are given (but see `shuffle`).
+constexpr auto kReaders = std::to_array<std::string_view>(
+    {"argparse", "csv",    "ctypes",     "cupy",   "datetime",   "glob",       "hashlib",  "io",        "json",
+     "logging",  "math",   "matplotlib", "numpy",  "os",         "pandas",     "pathlib",  "pickle",    "pprint",
+     "random",   "re",     "scipy",      "shutil", "statistics", "subprocess", "sys",      "tempfile",  "textwrap",
+     "time",     "timeit", "torch",      "tqdm",   "traceback",  "typing",     "warnings", "ml_dtypes", "IPython"});
+
+std::string package_of(const std::string& name) { return name.substr(0, name.find('.')); }
+
+}  // namespace
+
+Unknown* unknown_module(Interpreter& vm, const std::string& name) {
+  Unknown* module = not_modelled(vm, quote(name));
+  module->path = name;
+  module->only_reads = std::find(kReaders.begin(), kReaders.end(), package_of(name)) != kReaders.end();
+  return module;
+}
+
+Value Interpreter::import_module(const std::string& name) {
+  if (const Value* known = runtime_->modules.find(name)) return *known;
+  const Nest nest(*this);
+  runtime_->modules.set(name, unknown_module(*this, name));  // What a circular import sees.
+  std::optional<Value> module = host_.import_module(*this, name);
+  if (!module) module = find_standard_module(*this, name);
+  if (module) runtime_->modules.set(name, *module);
+  return *runtime_->modules.find(name);
+}
+
+void Evaluator::bind_import(const std::string& name, Value value) {
+  if (value.object() != nullptr) vm_.runtime().imported.insert(value.object());
+  scope_.set(vm_, name, value);
+}
+
+void Evaluator::run_import(const syntax::Import& node) {
+  for (const syntax::Alias& alias : node.names) {
+    const Nest nest(vm_, alias.name.origin);
+    const std::string top = package_of(alias.name.text);
+    const Value package = vm_.import_module(top);
+    const Value module = vm_.import_module(alias.name.text);
+    const bool renamed = !alias.alias.text.empty();
+    bind_import(renamed ? alias.alias.text : top, renamed ? module : package);
+  }
+}
+
+void Evaluator::run_import_from(const syntax::ImportFrom& node) {
+  const std::string path = std::string(node.level, '.') + node.module.text;
+  const Value module = vm_.import_module(path);
+  for (const syntax::Alias& alias : node.names) {
+    const Nest nest(vm_, alias.name.origin);
+    const std::string& name = alias.name.text;
+    if (name == "*") return import_all(module);
+    std::optional<Value> member;
+    if (module.object() != nullptr) member = module.object()->get_attribute(vm_, name);
+    if (!member) member = vm_.import_module(concat(path, node.module.text.empty() ? "" : ".", name));
+    if (member->unknown() != nullptr && module.unknown() != nullptr) member = get_attribute(vm_, module, name);
+    bind_import(alias.alias.text.empty() ? name : alias.alias.text, *member);
+  }
+}
+
+void Evaluator::import_all(Value module) {
+  const Value all = get_attribute(vm_, module, "__all__");
+  if (const Values* names = all.as_sequence()) {
+    for (const Value name : Values(*names)) {
+      if (const std::string* text = name.as_string()) bind_import(*text, get_attribute(vm_, module, *text));
+    }
+  } else if (const auto* source = module.as<Scope>()) {
+    for (const Table::Entry& entry : Table(source->variables())) {
+      if (!entry.name.starts_with('_')) bind_import(entry.name, entry.value);
+    }
+    if (source->opened_by == nullptr) return;
+  }
+  if (module.as<Scope>() != nullptr && all.as_sequence() != nullptr) return;
+  // A native module may have more names than it lists.
+  Unknown* opener = module.unknown() != nullptr ? vm_.derive(*module.unknown()) : not_modelled(vm_, "a star import");
+  opener->only_reads = module.unknown() != nullptr && module.unknown()->only_reads &&
+                       (scope_.opened_by == nullptr || scope_.opened_by->only_reads);
+  scope_.opened_by = opener;
+}
+
+}  // namespace heddle::python

@@ -1,0 +1,137 @@
+#include "analysis/script/python/summary.h"
+
+#include <vector>
+
+namespace heddle::python {
+
+namespace {
+
+using namespace syntax;
+
+class Summarizer {
+ public:
+  template <class Definition>
+  static Summary of(const Definition& function) {
+    Summarizer walker;
+    for (const Parameter& parameter : function.parameters) walker.bound_.insert(parameter.name.text);
+    walker.visit(function.body);
+    for (const std::string& name : walker.bound_) {
+      if (walker.declared_.contains(name)) continue;
+      walker.summary_.free.erase(name);
+      walker.summary_.nonlocals.erase(name);
+    }
+    return std::move(walker.summary_);
+  }
+
+ private:
+  template <class T>
+  void visit(const std::vector<T>& parts) {
+    for (const T& part : parts) visit(part);
+  }
+  template <class First, class Second, class... Rest>
+  void visit(const First& first, const Second& second, const Rest&... rest) {
+    visit(first);
+    visit(second, rest...);
+  }
+  void visit(const Keyword& keyword) { visit(keyword.value); }
+  void visit(const Parameter& parameter) { visit(parameter.annotation, parameter.default_value); }
+  void visit(const Comprehension::Clause& clause) { visit(clause.iterable, clause.conditions); }
+  void visit(const Try::Handler& handler) { visit(handler.type, handler.body); }
+  void visit(const Match::Case& option) { visit(option.guard, option.body); }
+  void visit(const With::Item& item) { visit(item.context, bind(item.target)); }
+
+  /// Notes the names that an assignment to `target` binds, and hands it back.
+  const Expr* bind(const Expr* target) {
+    if (target == nullptr) return nullptr;
+    if (const auto* name = target->as<Name>()) bound_.insert(name->id);
+    if (const auto* starred = target->as<Starred>()) bind(starred->value);
+    if (const auto* sequence = target->as<Sequence>()) {
+      for (const Expr* element : sequence->elements) bind(element);
+    }
+    return target;
+  }
+
+  template <class Definition>
+  void nest(const Definition& function) {
+    visit(function.parameters);
+    Summary inner = of(function);
+    summary_.free.merge(inner.free);
+    summary_.globals.merge(inner.globals);
+    summary_.nonlocals.merge(inner.nonlocals);
+  }
+
+  void visit(const Expr* expr) {
+    if (expr == nullptr) return;
+    if (const auto* e = expr->as<Name>()) summary_.free.insert(e->id);
+    if (const auto* e = expr->as<FormattedString>()) visit(e->parts);
+    if (const auto* e = expr->as<FormattedValue>()) visit(e->value, e->spec);
+    if (const auto* e = expr->as<Attribute>()) visit(e->value);
+    if (const auto* e = expr->as<Subscript>()) visit(e->value, e->index);
+    if (const auto* e = expr->as<Slice>()) visit(e->lower, e->upper, e->step);
+    if (const auto* e = expr->as<Starred>()) visit(e->value);
+    if (const auto* e = expr->as<Call>()) visit(e->callee, e->arguments, e->keywords);
+    if (const auto* e = expr->as<Unary>()) visit(e->operand);
+    if (const auto* e = expr->as<Binary>()) visit(e->left, e->right);
+    if (const auto* e = expr->as<Boolean>()) visit(e->values);
+    if (const auto* e = expr->as<Compare>()) visit(e->left, e->rights);
+    if (const auto* e = expr->as<Conditional>()) visit(e->test, e->body, e->orelse);
+    if (const auto* e = expr->as<Named>()) visit(bind(e->target), e->value);
+    if (const auto* e = expr->as<Lambda>()) nest(*e);
+    if (const auto* e = expr->as<Sequence>()) visit(e->elements);
+    if (const auto* e = expr->as<Dict>()) visit(e->keys, e->values);
+    if (const auto* e = expr->as<Comprehension>()) visit(e->element, e->value, e->clauses);
+    if (const auto* e = expr->as<Await>()) visit(e->value);
+    if (const auto* e = expr->as<Yield>()) {
+      summary_.yields = true;
+      visit(e->value);
+    }
+  }
+
+  void visit(const Stmt* stmt) {
+    if (const auto* s = stmt->as<ExpressionStmt>()) visit(s->value);
+    if (const auto* s = stmt->as<AugAssign>()) visit(bind(s->target), s->value);
+    if (const auto* s = stmt->as<AnnAssign>()) visit(bind(s->target), s->value);
+    if (const auto* s = stmt->as<Delete>()) visit(s->targets);
+    if (const auto* s = stmt->as<Return>()) visit(s->value);
+    if (const auto* s = stmt->as<Raise>()) visit(s->exception, s->cause);
+    if (const auto* s = stmt->as<Assert>()) visit(s->test, s->message);
+    if (const auto* s = stmt->as<If>()) visit(s->test, s->body, s->orelse);
+    if (const auto* s = stmt->as<While>()) visit(s->test, s->body, s->orelse);
+    if (const auto* s = stmt->as<For>()) visit(bind(s->target), s->iterable, s->body, s->orelse);
+    if (const auto* s = stmt->as<With>()) visit(s->items, s->body);
+    if (const auto* s = stmt->as<Try>()) visit(s->body, s->handlers, s->orelse, s->finalbody);
+    if (const auto* s = stmt->as<Match>()) visit(s->subject, s->cases);
+    if (const auto* s = stmt->as<ClassDef>()) visit(s->decorators, s->bases, s->keywords, s->body);
+    if (const auto* s = stmt->as<Assign>()) {
+      for (const Expr* target : s->targets) visit(bind(target));
+      visit(s->value);
+    }
+    if (const auto* s = stmt->as<FunctionDef>()) {
+      bound_.insert(s->name.text);
+      visit(s->decorators);
+      nest(*s);
+    }
+    if (const auto* s = stmt->as<Declare>()) {
+      for (const Identifier& name : s->names) {
+        declared_.insert(name.text);
+        (s->is_global ? summary_.globals : summary_.nonlocals).insert(name.text);
+      }
+    }
+    if (const auto* s = stmt->as<ErrorStmt>()) {
+      for (const Identifier& name : s->names) summary_.free.insert(name.text);
+    }
+  }
+
+  Summary summary_;
+  std::set<std::string> bound_;
+  std::set<std::string> declared_;
+};
+
+}  // namespace
+
+Summary summarize(const Node& function) {
+  if (const auto* lambda = dynamic_cast<const Lambda*>(&function)) return Summarizer::of(*lambda);
+  return Summarizer::of(dynamic_cast<const FunctionDef&>(function));
+}
+
+}  // namespace heddle::python
