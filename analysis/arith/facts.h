@@ -18,13 +18,16 @@ class Facts {
   struct Bound {
     ir::Var var;
     ir::Range range;    ///< Over variables bound earlier. Its extent is none for a size.
+    ir::Expr first;     ///< The least value, simplified.
+    ir::Expr last;      ///< The greatest value, simplified; none for a size.
     Interval interval;  ///< Constants that enclose the range.
     int level = 0;      ///< Grows inwards.
   };
 
   /// A symbolic size: any value of its type from 1 up.
   [[nodiscard]] Facts with_size(const ir::Var& size) const;
-  /// A loop, or an iterator within its domain. A later range for the same variable replaces the earlier one.
+  /// A loop, or an iterator within its domain. A later range for the same variable replaces the earlier one, but
+  /// not what was derived from it.
   [[nodiscard]] Facts with_range(const ir::Var& var, const ir::Range& range) const;
   /// A let, or an iterator and its binding. The simplifier replaces the variable by the value.
   [[nodiscard]] Facts with_value(const ir::Var& var, const ir::Expr& value) const;
@@ -41,12 +44,14 @@ class Facts {
   std::vector<Bound> bounds() const;
   std::vector<ir::Expr> conditions() const;
 
-  /// The conditions in the simplifier's own form; see knowledge.h.
+  /// The conditions in the simplifier's own form; see algebra.h.
   struct Knowledge;
   const Knowledge& knowledge() const;
 
  private:
   struct Link;
+
+  Facts with_bound(Bound bound) const;
 
   std::shared_ptr<const Link> innermost_;
   std::shared_ptr<const Knowledge> knowledge_;

@@ -39,6 +39,9 @@ class IterMap {
  private:
   IterMap() = default;
 
+  /// The claim that `inverse(indices)` gives back the loops.
+  ir::Expr round_trip() const;
+
   std::vector<ir::Expr> indices_;
   std::vector<ir::Var> loops_;
   ir::Expr predicate_;

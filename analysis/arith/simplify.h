@@ -8,7 +8,7 @@
 /// arithmetic not to overflow and divisors not to be zero, and leaves floating-point and wrapping arithmetic as it is.
 namespace heddle::arith {
 
-/// What becomes of a variable whose range has extent 1.
+/// What becomes of a variable that has one constant value, such as that of a loop of extent 1.
 enum class UnitVars : uint8_t { Replace, Keep };
 
 /// An expression of the same type, and of the same value wherever the facts hold. Indices come out as sums by falling

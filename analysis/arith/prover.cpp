@@ -1,0 +1,102 @@
+#include "analysis/arith/prover.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "analysis/arith/exact.h"
+#include "analysis/arith/question.h"
+#include "analysis/arith/simplify.h"
+#include "analysis/ir/build.h"
+#include "analysis/ir/visit.h"
+
+namespace heddle::arith {
+namespace {
+
+using ir::Expr;
+
+/// Divides the facts into those that share variables with the claim, directly or through each other, and the rest.
+/// The second question is refuted by any point at which the rest hold.
+std::pair<Question, Question> divide_facts(const Expr& claim, const Facts& facts) {
+  const std::vector<Facts::Bound> bounds = facts.bounds();
+  const std::vector<Expr> conditions = facts.conditions();
+  std::vector<std::vector<ir::Var>> groups;
+  for (const Facts::Bound& bound : bounds) {
+    groups.push_back(ir::vars_of(bound.range.min));
+    for (const ir::Var& var : ir::vars_of(bound.range.extent)) groups.back().push_back(var);
+    groups.back().push_back(bound.var);
+  }
+  for (const Expr& condition : conditions) groups.push_back(ir::vars_of(condition));
+
+  const std::vector<ir::Var> claimed = ir::vars_of(claim);
+  std::unordered_set<ir::Var> relevant(claimed.begin(), claimed.end());
+  const auto bears = [&](size_t group) {
+    return std::any_of(groups[group].begin(), groups[group].end(),
+                       [&](const ir::Var& v) { return relevant.contains(v); });
+  };
+  for (size_t before = 0; before != relevant.size();) {
+    before = relevant.size();
+    for (size_t group = groups.size(); group-- > 0;) {
+      if (bears(group)) relevant.insert(groups[group].begin(), groups[group].end());
+    }
+  }
+
+  Question near{.claim = claim};
+  Question far{.claim = ir::bool_literal(false)};
+  for (size_t i = 0; i < bounds.size(); ++i) (bears(i) ? near : far).bounds.push_back(bounds[i]);
+  for (size_t i = 0; i < conditions.size(); ++i)
+    (bears(bounds.size() + i) ? near : far).conditions.push_back(conditions[i]);
+  return {std::move(near), std::move(far)};
+}
+
+/// Leaves out the variables that only name a value, such as a block's iterators, unless the claim mentions them.
+Assignment essential_part(const Assignment& witness, const Expr& claim, const Facts& facts) {
+  Assignment result;
+  for (const auto& entry : witness) {
+    const Facts::Bound& bound = *facts.find(entry.first);
+    const bool is_derived = bound.first.same(bound.last) && !bound.first.is(ir::Op::Int);
+    if (!is_derived || ir::uses(claim, entry.first)) result.push_back(entry);
+  }
+  return result;
+}
+
+}  // namespace
+
+std::vector<WitnessValue> describe(const Assignment& witness) {
+  std::vector<WitnessValue> result;
+  std::unordered_set<std::string> used;
+  for (const auto& [var, value] : witness) {
+    std::string name = var.name();
+    while (!used.insert(name).second) name += '\'';
+    result.push_back({std::move(name), value});
+  }
+  return result;
+}
+
+Prover::Prover() = default;
+Prover::~Prover() = default;
+
+Verdict Prover::prove(const Expr& claim, const Facts& facts) {
+  if (evidently(claim, facts)) {
+    ++counts_.structure;
+    return {.truth = Truth::Proved};
+  }
+  int* tier = &counts_.evaluation;
+  const auto decide = [&](const Question& question) {
+    if (Verdict verdict = search(question); verdict.truth != Truth::Unknown) return verdict;
+    tier = &counts_.isl;
+    if (!exact_) exact_ = std::make_unique<Exact>();
+    return exact_->decide(question, facts);
+  };
+
+  const auto [near, far] = divide_facts(claim, facts);
+  Verdict verdict = decide(near);
+  if (verdict.refuted()) {
+    // The witness is one only if the place is reached at all.
+    verdict.truth = facts.is_complete() ? decide(far).truth : Truth::Unknown;
+    verdict.witness = verdict.refuted() ? essential_part(verdict.witness, claim, facts) : Assignment();
+  }
+  ++(verdict.truth == Truth::Unknown ? counts_.unanswered : *tier);
+  return verdict;
+}
+
+}  // namespace heddle::arith
