@@ -38,7 +38,7 @@ driver::Analysis analyze_for_cuda(const Script& script, const Arguments& argumen
   options.for_cuda = false;
   driver::Analysis plain = script.analyze(options);
   const auto is_refuted = [](const Kernel& kernel) { return kernel.proof() == driver::Proof::Refuted; };
-  if (has_error(plain.diagnostics) || llvm::any_of(kernels_to_build(strict, arguments), is_refuted)) return strict;
+  if (!has_error(plain.diagnostics) && llvm::any_of(kernels_to_build(strict, arguments), is_refuted)) return strict;
   return plain;
 }
 

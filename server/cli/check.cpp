@@ -65,7 +65,7 @@ class Check {
 
   bool is_shown(const Diagnostic& diagnostic) const {
     return diagnostic.severity != Severity::Hint || arguments_.hints || is_selected(diagnostic) ||
-           (arguments_.require_complete && explains_gap(diagnostic));
+           (arguments_.require_complete && (diagnostic.rule == "not-analyzed" || diagnostic.rule == "unproved"));
   }
 
   std::string text_of(const Source& source, const Diagnostics& diagnostics) {

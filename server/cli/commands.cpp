@@ -77,13 +77,9 @@ void say(std::string_view label, std::string_view message) {
   print_error(concat("heddle: ", label, ": ", printable(message), "\n"));
 }
 
-bool explains_gap(const Diagnostic& diagnostic) {
-  return diagnostic.rule == "not-analyzed" || diagnostic.rule == "unproved";
-}
-
 void report(const Source& source, const Diagnostics& diagnostics, bool with_gaps) {
   for (const Diagnostic& diagnostic : diagnostics) {
-    if (diagnostic.severity != Severity::Hint || (with_gaps && explains_gap(diagnostic))) {
+    if (diagnostic.severity != Severity::Hint || (with_gaps && diagnostic.rule == "not-analyzed")) {
       print_error(full_text(source, diagnostic, wants_color(STDERR_FILENO)));
     }
   }

@@ -27,10 +27,7 @@ driver::Options options_of(const Arguments& arguments);
 /// Writes `heddle: LABEL: message` to standard error.
 void say(std::string_view label, std::string_view message);
 
-/// Whether it is a hint that says what was not checked, and why.
-bool explains_gap(const Diagnostic& diagnostic);
-
-/// Writes errors and warnings to standard error, and if `with_gaps` the hints that explain gaps too.
+/// Writes errors and warnings to standard error, and if `with_gaps` the `not-analyzed` hints too.
 void report(const Source& source, const Diagnostics& diagnostics, bool with_gaps = false);
 
 }  // namespace heddle::server

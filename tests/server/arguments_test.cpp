@@ -1,0 +1,111 @@
+#include "server/cli/arguments.h"
+
+#include <gmock/gmock.h>
+
+#include "server/cli/options.h"
+#include "server/failure.h"
+
+namespace heddle::server {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Pair;
+
+Arguments parse(const std::vector<std::string>& words) { return parse_arguments(words); }
+
+std::string refusal(const std::vector<std::string>& words) {
+  try {
+    parse(words);
+  } catch (const Failure& failure) {
+    return failure.what();
+  }
+  return "accepted";
+}
+
+TEST(Arguments, TakesOptionsAnywhereAndInBothSpellings) {
+  const Arguments arguments = parse({"--tvm-version", "0.19", "check", "a.py", "--output-format=json", "b", "--hints",
+                                     "--select", "data-race,unproved", "--", "--c.py"});
+  EXPECT_EQ(arguments.command, Command::Check);
+  EXPECT_EQ(arguments.release, 19);
+  EXPECT_EQ(arguments.format, Format::Json);
+  EXPECT_TRUE(arguments.hints);
+  EXPECT_THAT(arguments.select, ElementsAre("data-race", "unproved"));
+  EXPECT_THAT(arguments.paths, ElementsAre("a.py", "b", "--c.py"));
+}
+
+TEST(Arguments, ChecksTheCurrentFolderByDefault) { EXPECT_THAT(parse({"check"}).paths, ElementsAre(".")); }
+
+TEST(Arguments, ReadsTheOutputFolderInEveryForm) {
+  EXPECT_EQ(parse({"build", "a.py", "-o", "out"}).folder, "out");
+  for (const char* word : {"-oout", "-o=out", "--output-dir=out"})
+    EXPECT_EQ(parse({"build", word, "a.py"}).folder, "out");
+}
+
+TEST(Arguments, SplitsAssignmentsAtTheFirstSign) {
+  const Arguments arguments = parse({"run", "a.py", "--set=n=70", "--set", "alpha=-1", "--in", "X=a=b.npy"});
+  EXPECT_THAT(arguments.values, ElementsAre(Pair("n", "70"), Pair("alpha", "-1")));
+  EXPECT_THAT(arguments.inputs, ElementsAre(Pair("X", "a=b.npy")));
+}
+
+TEST(Arguments, OnlyBuildTakesSeveralArchitectures) {
+  EXPECT_THAT(parse({"build", "a.py", "-oout", "--arch=sm_80", "--arch=sm_90", "--arch=sm_80"}).archs,
+              ElementsAre("sm_80", "sm_90"));
+  EXPECT_THAT(refusal({"check", "--arch=sm_80", "--arch=sm_90"}), HasSubstr("more than one --arch"));
+}
+
+TEST(Arguments, NamesWhatIsWrong) {
+  const std::vector<std::pair<std::vector<std::string>, std::string>> cases = {
+      {{}, "name a command"},
+      {{"chek"}, "did you mean check?"},
+      {{"a.py"}, "heddle check a.py"},
+      {{"--verison"}, "did you mean --version?"},
+      {{"check", "--hnits"}, "did you mean --hints?"},
+      {{"check", "--deny"}, "did you mean --deny-warnings?"},
+      {{"check", "--output-format", "jsno"}, "did you mean json?"},
+      {{"check", "--output-format", "yaml"}, "the choices are full, concise, json"},
+      {{"check", "--ignore", "data-rce"}, "did you mean data-race?"},
+      {{"check", "--tvm-version", "1.0"}, "Heddle knows 0.6 to"},
+      {{"check", "--arch", "sm_11"}, "sm_80"},
+      {{"check", "--arch", "--hints"}, "--arch needs a value"},
+      {{"check", "--hints=no"}, "--hints takes no value"},
+      {{"check", "--stage", "cuda"}, "heddle check does not take --stage"},
+      {{"check", ""}, "a path is empty"},
+      {{"show"}, "name a script"},
+      {{"show", "a.py", "b.py"}, "unexpected argument \"b.py\""},
+      {{"lsp", "a.py"}, "unexpected argument"},
+      {{"build", "a.py"}, "-o DIR"},
+      {{"run", "a.py", "--set", "70"}, "as in --set n=70"},
+      {{"run", "a.py", "--set", "n=1", "--set", "n=2"}, "names n twice"},
+  };
+  for (const auto& [words, message] : cases) EXPECT_THAT(refusal(words), HasSubstr(message));
+}
+
+TEST(Arguments, RefusesWhatThisVersionLacks) {
+  const std::vector<std::vector<std::string>> cases = {
+      {"explain"},
+      {"check", "--fix"},
+      {"check", "--unsafe-fixes"},
+      {"check", "--diff"},
+      {"check", "--config", "heddle.toml"},
+      {"check", "--output-format=sarif"},
+      {"check", "--output-format=github"},
+      {"show", "a.py", "--stage=bounds"},
+      {"run", "a.py", "--device=gpu"},
+      {"run", "a.py", "--time"},
+  };
+  for (const auto& words : cases) EXPECT_THAT(refusal(words), HasSubstr("this version of Heddle does not have"));
+}
+
+TEST(Arguments, EachCommandHasItsOwnHelp) {
+  for (const CommandInfo& info : command_table()) {
+    const std::string name(info.name);
+    EXPECT_THAT(help_text(parse({name, "--help"}).help_topic), HasSubstr("Usage: heddle " + name));
+    EXPECT_EQ(parse({"help", name}).help_topic, info.command);
+    EXPECT_THAT(help_text(std::nullopt), HasSubstr(name));
+  }
+  EXPECT_THAT(help_text(Command::Check), testing::AllOf(HasSubstr("--hints"), testing::Not(HasSubstr("--fix"))));
+}
+
+}  // namespace
+}  // namespace heddle::server
