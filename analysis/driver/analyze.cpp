@@ -1,0 +1,133 @@
+#include "analysis/driver/analyze.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "analysis/base/limit.h"
+#include "analysis/base/text.h"
+#include "analysis/rules/check.h"
+
+namespace heddle::driver {
+namespace {
+
+std::string symbol_of(const ir::Function& function) {
+  const auto symbol = function.attrs.find("global_symbol");
+  const bool is_named = symbol != function.attrs.end() && symbol->second.scalar.is(ir::Op::String);
+  return is_named ? symbol->second.scalar.name() : function.name;
+}
+
+/// Refuted before unknown, and that before proved.
+Proof weaker(Proof a, Proof b) {
+  if (a == Proof::Refuted || b == Proof::Refuted) return Proof::Refuted;
+  return a == Proof::Unknown || b == Proof::Unknown ? Proof::Unknown : Proof::Proved;
+}
+
+class Analyzer {
+ public:
+  explicit Analyzer(const Options& options) : options_(options) {}
+
+  Analysis run(const Source& source) {
+    tvm::Replay replay = tvm::replay(source, options_.release, prover_);
+    analysis_.release = replay.releases.newest();
+    analysis_.diagnostics = std::move(replay.diagnostics);
+    for (tvm::Entry& replayed : replay.entries) analysis_.entries.push_back(check_entry(std::move(replayed)));
+    sort_diagnostics();
+    return std::move(analysis_);
+  }
+
+ private:
+  Entry check_entry(tvm::Entry replayed) {
+    Entry entry{.replay = std::move(replayed)};
+    entry.proof = entry.replay.status == tvm::Status::Complete ? Proof::Proved : Proof::Unknown;
+    for (size_t i = 0; i < entry.replay.subjects.size(); ++i) {
+      entry.subject_proofs.push_back(check_subject(entry.replay.subjects[i], i, entry.functions));
+      entry.proof = weaker(entry.proof, entry.subject_proofs.back());
+    }
+    return entry;
+  }
+
+  Proof check_subject(const tvm::Subject& subject, size_t place, std::vector<Checked>& functions) {
+    const ir::Module latest = subject.history.latest();
+    const std::string arch = arch_of(subject);
+    bool refuted = subject.faulty;
+    for (size_t i = 0; i < latest.functions.size(); ++i) {
+      Checked checked{.subject = place,
+                      .name = symbol_of(latest.functions[i]),
+                      .unscheduled = subject.history.initial.functions[i],
+                      .scheduled = latest.functions[i],
+                      .arch = arch};
+      if (!subject.partial && !subject.faulty) {
+        rules::Outcome outcome = check_function(subject, i, *rules::find_arch(arch));
+        refuted = refuted || has_error(outcome.diagnostics);
+        checked.lowered = std::move(outcome.lowered);
+        for (Diagnostic& diagnostic : outcome.diagnostics) analysis_.diagnostics.push_back(std::move(diagnostic));
+      }
+      functions.push_back(std::move(checked));
+    }
+    if (refuted) return Proof::Refuted;
+    if (!subject.partial) {
+      Diagnostic& hint = add_hint("unproved", concat("Heddle does not prove ", rules::kNotEstablished),
+                                  subject.build ? subject.build->origin : subject.origin);
+      hint.help = "`heddle run` simulates the schedule and compares it with the unscheduled program";
+    }
+    return Proof::Unknown;
+  }
+
+  rules::Outcome check_function(const tvm::Subject& subject, size_t function, const rules::Arch& arch) {
+    try {
+      const Origin build = subject.build ? subject.build->origin : Origin();
+      return rules::check({subject.history, function, destination_of(subject), build, arch, analysis_.release},
+                          prover_);
+    } catch (const LimitExceeded& limit) {
+      rules::Outcome outcome;
+      outcome.lowered.diagnostics = {add_hint("not-analyzed", limit.what(), subject.origin)};
+      return outcome;
+    }
+  }
+
+  rules::Destination destination_of(const tvm::Subject& subject) const {
+    if (options_.for_cuda || (subject.build && subject.build->target == "cuda")) return rules::Destination::Cuda;
+    if (subject.build) return subject.build->target.empty() ? rules::Destination::Undecided : rules::Destination::Other;
+    // A function that the script only defines may be a part of something else, such as a test's expected result.
+    return subject.has_schedule ? rules::Destination::Undecided : rules::Destination::Other;
+  }
+
+  std::string arch_of(const tvm::Subject& subject) {
+    if (options_.arch && rules::find_arch(*options_.arch) != nullptr) return *options_.arch;
+    if (!subject.build || subject.build->arch.empty()) return std::string(rules::kDefaultArch);
+    if (rules::find_arch(subject.build->arch) != nullptr) return subject.build->arch;
+    add_hint("not-analyzed",
+             concat("the limits of ", quote(subject.build->arch), " are not known; those of ", rules::kDefaultArch,
+                    " are used"),
+             subject.build->origin);
+    return std::string(rules::kDefaultArch);
+  }
+
+  Diagnostic& add_hint(std::string rule, std::string message, Origin origin) {
+    return analysis_.diagnostics.emplace_back(Diagnostic{
+        .rule = std::move(rule), .severity = Severity::Hint, .message = std::move(message), .origin = origin});
+  }
+
+  /// A line that is reached several times says the same thing once, at its most severe.
+  void sort_diagnostics() {
+    Diagnostics& all = analysis_.diagnostics;
+    const auto identity = [](const Diagnostic& d) {
+      return std::tie(d.origin.file, d.origin.begin, d.origin.end, d.rule, d.message);
+    };
+    std::stable_sort(all.begin(), all.end(), [&](const Diagnostic& a, const Diagnostic& b) {
+      return identity(a) != identity(b) ? identity(a) < identity(b) : a.severity < b.severity;
+    });
+    const auto repeats = [&](const Diagnostic& a, const Diagnostic& b) { return identity(a) == identity(b); };
+    all.erase(std::unique(all.begin(), all.end(), repeats), all.end());
+  }
+
+  const Options& options_;
+  arith::Prover prover_;
+  Analysis analysis_;
+};
+
+}  // namespace
+
+Analysis analyze(const Source& source, const Options& options) { return Analyzer(options).run(source); }
+
+}  // namespace heddle::driver

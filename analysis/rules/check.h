@@ -1,0 +1,37 @@
+#pragma once
+
+#include "analysis/lower/lower.h"
+#include "analysis/rules/arch.h"
+#include "analysis/schedule/history.h"
+
+namespace heddle::rules {
+
+/// What is to become of a program, which decides what the GPU rules give.
+enum class Destination : uint8_t {
+  Cuda,       ///< Errors.
+  Undecided,  ///< Warnings, if the program binds threads.
+  Other,      ///< Nothing.
+};
+
+struct Request {
+  const schedule::History& history;
+  size_t function = 0;
+  Destination destination = Destination::Undecided;
+  Origin build;  ///< The call that builds it, if any.
+  const Arch& arch;
+  Release release = kNewestRelease;
+};
+
+struct Outcome {
+  lower::Lowered lowered;
+  Diagnostics diagnostics;
+};
+
+/// Lowers the last state of a function and applies the rules on whole programs to it.
+Outcome check(const Request& request, arith::Prover& prover);
+
+/// What no rule establishes, in words. While there is any such thing, no program counts as proved.
+inline constexpr std::string_view kNotEstablished =
+    "that the schedule keeps the result, that no unwritten value is read, and that no two threads conflict";
+
+}  // namespace heddle::rules

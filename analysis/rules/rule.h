@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/lower/lower.h"
+#include "analysis/rules/arch.h"
+
+/// What a rule is given, and what it gives. A rule is a function in a file of its own, and a line in check.cpp.
+namespace heddle::rules {
+
+/// One state of a function. It is lowered when a rule first asks.
+class State {
+ public:
+  State(ir::Function function, const Arch& arch, Release release, arith::Prover& prover)
+      : function_(std::move(function)), arch_(arch), release_(release), prover_(prover) {}
+
+  const ir::Function& function() const { return function_; }
+  const Arch& arch() const { return arch_; }
+  arith::Prover& prover() const { return prover_; }
+
+  const lower::Lowered& lowered() {
+    if (!lowered_) lowered_ = lower::lower(function_, prover_, release_);
+    return *lowered_;
+  }
+
+  /// None if the function cannot be lowered.
+  std::span<const lower::Kernel> kernels() {
+    const std::optional<lower::Program>& program = lowered().program;
+    return program ? std::span(program->kernels) : std::span<const lower::Kernel>();
+  }
+
+ private:
+  ir::Function function_;
+  const Arch& arch_;
+  Release release_;
+  arith::Prover& prover_;
+  std::optional<lower::Lowered> lowered_;
+};
+
+struct Fault {
+  /// It points into the program. If a call brought the fault in, it is moved there.
+  Diagnostic diagnostic;
+  /// With the rule's name, tells whether a fault in another state of the schedule is this one.
+  std::string key;
+  std::vector<ir::Buffer> buffers;  ///< The calls that made or placed these get notes.
+  bool only_on_gpu = false;
+  bool only_for_some_sizes = false;
+};
+
+using Faults = std::vector<Fault>;
+
+Faults check_lowering(State& state);
+Faults check_bounds(State& state);
+Faults check_kernels_are_bound(State& state);
+Faults check_launch_limits(State& state);
+Faults check_shared_limits(State& state);
+
+}  // namespace heddle::rules
