@@ -16,6 +16,13 @@ std::string name_of(const Function& function) {
                                                                                 : function.name;
 }
 
+bool promises_noalias(const Function& function) {
+  return std::any_of(function.attrs.begin(), function.attrs.end(), [](const auto& attr) {
+    return (attr.first == "tir.noalias" || attr.first == "tirx.noalias") &&
+           attr.second.scalar.as_int().value_or(0) != 0;
+  });
+}
+
 std::vector<Var> scalars_of(const Function& function) {
   std::vector<Var> scalars = sizes_of(function);
   for (const Param& param : function.params) {
@@ -43,7 +50,10 @@ Buffer add_global(const Buffer& buffer, const Program& program, Views& globals) 
 }  // namespace
 
 Program declare_program(const Function& function, std::span<const Buffer> workspace, Views& globals) {
-  Program program{.name = name_of(function), .scalars = scalars_of(function), .origin = function.origin};
+  Program program{.name = name_of(function),
+                  .scalars = scalars_of(function),
+                  .noalias = promises_noalias(function),
+                  .origin = function.origin};
   for (const Param& param : function.params) {
     program.arguments.push_back(
         {param, param.buffer.defined() ? add_global(param.buffer, program, globals) : Buffer()});

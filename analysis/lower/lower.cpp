@@ -60,7 +60,7 @@ Lowered lower(const Function& function, arith::Prover& prover, Release release) 
   const arith::Facts facts = access::facts_of(function);
   Function placed = function;
   // First, since it changes where the reduction's output is accessed. If it fails, the rest can still be placed.
-  attempt(diagnostics, function.origin, [&] { placed.body = reduce_across_threads(placed.body); });
+  attempt(diagnostics, function.origin, [&] { placed.body = reduce_across_threads(placed.body, facts, prover); });
   attempt(diagnostics, function.origin, [&] {
     placed.body = place(placed.body, release, facts);
     lowered.placed = placed;

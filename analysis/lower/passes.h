@@ -17,7 +17,7 @@ namespace heddle::lower {
 
 /// Rewrites each reduction that has a loop bound to threadIdx: the threads fold their own terms, and then combine the
 /// partial results in shared memory.
-ir::Stmt reduce_across_threads(const ir::Stmt& body);
+ir::Stmt reduce_across_threads(const ir::Stmt& body, const arith::Facts& facts, arith::Prover& prover);
 
 /// Makes each block's init the first statement of its body, run where the reduce iterators are at their minimum.
 ir::Stmt guard_inits(const ir::Stmt& body);

@@ -45,6 +45,7 @@ struct Program {
   std::vector<ir::Var> scalars;       ///< The symbolic sizes and the scalar parameters, each once.
   std::vector<ir::Buffer> workspace;  ///< Flat global buffers for intermediate results; their sizes may be symbolic.
   std::vector<Kernel> kernels;
+  bool noalias = false;  ///< Whether the function promises that its arguments do not overlap.
   Origin origin;
 };
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "analysis/access/context.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/ir/intrinsic.h"
@@ -49,9 +50,11 @@ Expr identity_of(Op op, Type type) {
 /// One block, and the loops around it from the outermost that it reduces over.
 class Reduction {
  public:
-  explicit Reduction(Path path) : path_(std::move(path)), block_(*path_.back().as<Block>()) {
+  Reduction(Path path, const arith::Facts& facts, arith::Prover& prover)
+      : path_(std::move(path)), block_(*path_.back().as<Block>()) {
     read_loops();
     read_update();
+    check_predicate(facts, prover);
   }
 
   /// The path's root, with the reduction rewritten.
@@ -154,6 +157,16 @@ class Reduction {
       if (iter.kind == IterKind::Reduce && std::any_of(update_->indices.begin(), update_->indices.end(), uses_iter)) {
         throw refusal(concat("the element that it writes depends on ", quote(iter.var.name())), update_->origin);
       }
+    }
+  }
+
+  /// The result is written under the predicate of the first term, which must therefore run if any does.
+  void check_predicate(arith::Facts facts, arith::Prover& prover) const {
+    for (size_t step = 0; step + 1 < path_.size(); ++step)
+      facts = access::facts_inside(path_[step], path_[step + 1], facts);
+    const Expr predicate = predicate_of(block_);
+    if (!prover.prove(substitute(predicate, at_start_), facts.assuming(predicate)).proved()) {
+      throw refusal("its predicate may leave out its first term", origin());
     }
   }
 
@@ -279,12 +292,14 @@ Stmt open_branches(const Stmt& body, const Label& label) {
 
 }  // namespace
 
-Stmt reduce_across_threads(const Stmt& body) {
+Stmt reduce_across_threads(const Stmt& body, const arith::Facts& facts, arith::Prover& prover) {
   std::vector<const For*> bound;
   std::vector<Label> labels;
   find_reductions(body, bound, labels);
   Stmt result = body;
-  for (const Label& label : labels) result = open_branches(Reduction(find_block(result, label)).lowered(), label);
+  for (const Label& label : labels) {
+    result = open_branches(Reduction(find_block(result, label), facts, prover).lowered(), label);
+  }
   return result;
 }
 

@@ -55,6 +55,7 @@ class Vectorizer {
     if (const auto* branch = stmt.as<If>(); branch != nullptr && uses(branch->condition, lane_)) {
       const Expr condition = for_all_lanes(branch->condition, facts);
       if (!condition.defined()) return {};
+      if (condition.is_true()) return visit(branch->then_body, facts);
       return visit(If{condition, branch->then_body, branch->else_body, branch->origin}, facts);
     }
     bool failed = stmt.kind() != StmtKind::Seq && stmt.kind() != StmtKind::If && stmt.kind() != StmtKind::For &&
