@@ -1,0 +1,178 @@
+// Targets, and the calls that build for them.
+
+#include "analysis/ir/build.h"
+
+#include <array>
+
+#include "analysis/base/text.h"
+#include "analysis/script/python/containers.h"
+#include "analysis/script/tvm/api.h"
+#include "analysis/script/tvm/expression.h"
+#include "analysis/script/tvm/program.h"
+#include "analysis/script/tvm/schedule.h"
+#include "analysis/script/tvm/spellings.h"
+#include "analysis/script/tvm/target.h"
+
+namespace heddle::tvm {
+namespace {
+
+/// The architecture of NVIDIA's tags, by a part of the name. The first that matches counts.
+constexpr std::array kTags = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"-b100", "sm_100"},
+    {"-h100", "sm_90"},
+    {"-a100", "sm_80"},
+    {"-a30", "sm_80"},
+    {"-a10", "sm_86"},
+    {"-a40", "sm_86"},
+    {"rtx-a", "sm_86"},
+    {"-v100", "sm_70"},
+    {"titan-v", "sm_70"},
+    {"-t4", "sm_75"},
+    {"-l4", "sm_89"},
+    {"rtx-20", "sm_75"},
+    {"rtx-30", "sm_86"},
+    {"rtx-40", "sm_89"},
+    {"rtx-50", "sm_120"},
+    {"-orin", "sm_87"},
+    {"-xavier", "sm_72"},
+});
+
+/// The word that follows `key` in "cuda -arch=sm_80" or in `{"arch": "sm_80"}`; empty if there is none.
+std::string word_after(std::string_view text, std::string_view key) {
+  const size_t found = text.find(key);
+  if (found == std::string_view::npos) return {};
+  text.remove_prefix(found + key.size());
+  text.remove_prefix(std::min(text.find_first_not_of("\"=: "), text.size()));
+  return std::string(text.substr(0, text.find_first_of("\" ,}")));
+}
+
+BuildCall parse_target(std::string_view text) {
+  if (text.starts_with("nvidia/")) {
+    const auto* const tag = std::find_if(
+        kTags.begin(), kTags.end(), [&](const auto& row) { return text.find(row.first) != std::string_view::npos; });
+    return {.target = "cuda", .arch = tag == kTags.end() ? "" : std::string(tag->second)};
+  }
+  const std::string kind = word_after(text, text.starts_with('{') ? "\"kind" : "");
+  return {.target = kind, .arch = kind == "cuda" ? word_after(text, "arch") : ""};
+}
+
+std::string text_under(Interpreter& vm, const python::Dict& dict, const std::string& key) {
+  const std::string* text = dict.find(vm, vm.string(key)).value_or(Value()).as_string();
+  return text != nullptr ? *text : "";
+}
+
+/// Has no kind where the value does not tell.
+BuildCall to_target(Invocation& in, std::string_view parameter) {
+  const Value value = in.args[parameter];
+  if (const auto* target = value.as<TargetValue>()) return target->target;
+  if (const std::string* text = value.as_string()) {
+    if (text->find(" -") != std::string::npos) use_spelling(in.run, kTargetOptionsInString, in.args.origin(parameter));
+    return parse_target(*text);
+  }
+  const auto* dict = value.as<python::Dict>();
+  if (dict == nullptr) return {};
+  const std::string kind = text_under(in.vm, *dict, "kind");
+  BuildCall target = parse_target(kind.empty() ? text_under(in.vm, *dict, "tag") : kind);
+  if (const std::string arch = text_under(in.vm, *dict, "arch"); target.target == "cuda" && !arch.empty()) {
+    target.arch = arch;
+  }
+  return target;
+}
+
+/// Where the call names none: that of the `with` around it, else that of the program, else the CPU.
+BuildCall default_target(const Run& run, const Program& program) {
+  if (!run.targets.empty()) return run.targets.back();
+  for (const ir::Function& function : program.history().initial.functions) {
+    const auto found = function.attrs.find("target");
+    if (found != function.attrs.end() && found->second.scalar.is(ir::Op::String)) {
+      return parse_target(found->second.scalar.name());
+    }
+  }
+  return {.target = "llvm"};
+}
+
+Value build_for(Invocation& in, std::string_view program_parameter, std::string_view target_parameter) {
+  const std::optional<BuildCall> named =
+      in.has(target_parameter) ? std::optional(to_target(in, target_parameter)) : std::nullopt;
+  Program* program = &program_argument(in, program_parameter, "this build");
+  if (const std::string* name = in.args["name"].as_string(); name != nullptr && !program->is_module()) {
+    program = program->with_attributes(in.vm, {{"global_symbol", {ir::string_literal(*name)}}});
+  }
+  program->use();
+  in.vm.hazard();
+  ScheduleValue* schedule = program->snapshot.schedule;
+  if (schedule != nullptr) schedule->built(program->snapshot.steps);
+  // Whatever is wrong with a build inside `pytest.raises` is expected.
+  if (in.run.expectations == 0) {
+    BuildCall build = named.value_or(default_target(in.run, *program));
+    build.origin = in.call.origin;
+    in.run.add_subject({.history = program->history(),
+                        .origin = schedule != nullptr ? schedule->origin() : program->origin(),
+                        .has_schedule = schedule != nullptr,
+                        .build = std::move(build),
+                        .faulty = program->snapshot.faulty});
+  }
+  Unknown* kernel = in.vm.unknown("a built kernel is not run");
+  kernel->only_reads = true;
+  return kernel;
+}
+
+/// The second argument was the list of arguments until 0.19, and has been the target since.
+Value build(Invocation& in) {
+  const bool has_second = in.call.positional.size() > 1;
+  const Value second = in.args["args"];
+  const bool is_target =
+      second.as_string() != nullptr || second.as<TargetValue>() != nullptr || second.as<python::Dict>() != nullptr;
+  const std::string_view program = in.has("mod") ? "mod" : "inputs";
+  if (second.as_sequence() != nullptr || (has_second && !is_target && in.has("target"))) {
+    use_spelling(in.run, kBuildWithArguments, in.args.origin("args"));
+    return build_for(in, program, "target");
+  }
+  if (!has_second || in.args.find("target") != nullptr) return build_for(in, program, "target");
+  if (is_target) in.run.releases.narrow(find_spelling(kBuildWithTargetSecond)->releases);
+  return build_for(in, program, in.run.releases.newest_is_since(20) ? "args" : "target");
+}
+
+Value make_target(Invocation& in) {
+  return in.vm.make<TargetValue>(to_target(in, in.has("target") ? "target" : "tag_or_str_or_dict"));
+}
+
+Value cuda_target(Invocation& in) {
+  const std::string* arch = in.args["arch"].as_string();
+  const std::string* options = in.args["options"].as_string();
+  return in.vm.make<TargetValue>(BuildCall{
+      .target = "cuda", .arch = arch != nullptr ? *arch : word_after(options != nullptr ? *options : "", "arch")});
+}
+
+constexpr std::array kBindings = std::to_array<Binding>({
+    {"tvm.build(inputs=, args=, target=, target_host=, *rest, mod=, name=, **options)", build},
+    {"tvm.compile(mod, target=, *rest, **options)", [](Invocation& in) { return build_for(in, "mod", "target"); }},
+    {"tvm.target.Target(target=, host=, *, tag_or_str_or_dict=, **options)", make_target},
+    {"T.target(target=, host=, **options)", make_target},
+    {"tvm.target.cuda(model=, arch=, options=)", cuda_target},
+});
+
+}  // namespace
+
+std::span<const Binding> build_bindings() { return kBindings; }
+
+std::optional<Value> TargetValue::get_attribute(Interpreter& vm, std::string_view name) {
+  if (name == "kind" && !target.target.empty()) {
+    return vm.make<Record>("TargetKind", Record::Fields{{"name", vm.string(target.target)}});
+  }
+  if (name == "arch" && !target.arch.empty()) return vm.string(target.arch);
+  if (name == "with_host") return vm.function("with_host", [this](python::Call&) -> Value { return this; });
+  return {};
+}
+
+std::optional<Value> TargetValue::enter(Interpreter& vm) {
+  Run::of(vm).targets.push_back(target);
+  return this;
+}
+
+python::Truth TargetValue::exit(Interpreter& vm, const python::Exception*) {
+  if (std::vector<BuildCall>& open = Run::of(vm).targets; !open.empty()) open.pop_back();
+  return false;
+}
+
+}  // namespace heddle::tvm

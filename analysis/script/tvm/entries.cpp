@@ -1,0 +1,183 @@
+#include "analysis/script/tvm/entries.h"
+
+#include <array>
+#include <cctype>
+#include <unordered_map>
+
+#include "analysis/base/limit.h"
+#include "analysis/base/text.h"
+#include "analysis/script/tvm/api.h"
+#include "analysis/script/tvm/arguments.h"
+#include "analysis/script/tvm/schedule.h"
+#include "analysis/script/tvm/testing.h"
+
+namespace heddle::tvm {
+namespace {
+
+/// Each entry has its own allowance of steps. After so many have used theirs up, the others are not run.
+constexpr int kMaxExhausted = 3;
+constexpr size_t kMaxEntries = 4096;
+
+/// The names by which a function shows that it may make a schedule or a kernel.
+constexpr std::array<std::string_view, 9> kMakers = {"Schedule",        "prim_func",        "ir_module",
+                                                     "build",           "compile",          "from_source",
+                                                     "create_schedule", "create_prim_func", "tune_tir"};
+
+/// The words of a text, as far as they could be names.
+std::vector<std::string_view> words_of(std::string_view text) {
+  const auto is_letter = [](unsigned char character) { return std::isalnum(character) != 0 || character == '_'; };
+  std::vector<std::string_view> words;
+  for (const auto* at = text.begin(); (at = std::find_if(at, text.end(), is_letter)) != text.end();) {
+    const auto* const end = std::find_if_not(at, text.end(), is_letter);
+    words.emplace_back(at, static_cast<size_t>(end - at));
+    at = end;
+  }
+  return words;
+}
+
+bool is_test(const python::Function& function) {
+  return function.name().starts_with("test_") && function.scope().kind() != python::Scope::Kind::Function &&
+         !has_mark(function.decorators, Mark::Kind::Fixture);
+}
+
+class Entries {
+ public:
+  Entries(Run& run, std::deque<syntax::Module>& comments) : run_(run), comments_(comments) {}
+
+  void run_module(const syntax::Module& module) {
+    python::Scope& scope = run_.vm.make_module("__main__");
+    run_.begin_entry("<module>", {});
+    const bool ended = evaluate([&] { run_.vm.execute(module.body, scope); });
+    if (!ended) scope.opened_by = run_.vm.make<Unknown>("the module did not run to its end", Origin());
+    run_.end_entry();
+  }
+
+  void run_tests() {
+    for (python::Function* function : std::vector(run_.functions)) {
+      if (is_test(*function)) run_function(*function);
+    }
+  }
+
+  /// Running a function may define more of them, and call others, which are then no entries.
+  void run_uncalled() {
+    for (size_t done = 0; done < run_.functions.size();) {
+      const std::vector<python::Function*> batch(run_.functions.begin() + static_cast<ptrdiff_t>(done),
+                                                 run_.functions.end());
+      done = run_.functions.size();
+      for (python::Function* function : makers_among(batch)) {
+        if (!run_.called.contains(function->definition())) run_function(*function);
+      }
+    }
+  }
+
+ private:
+  /// The functions that mention a maker, or a function that does. Each comes before those that it mentions.
+  std::vector<python::Function*> makers_among(const std::vector<python::Function*>& functions) {
+    std::unordered_map<std::string_view, std::vector<size_t>> mentioned_by;
+    std::vector<size_t> seeds;
+    for (size_t i = 0; i < functions.size(); ++i) {
+      const std::vector<std::string_view> words = words_of(run_.source.text(functions[i]->definition()->origin));
+      const std::unordered_set<std::string_view> distinct(words.begin(), words.end());
+      for (const std::string_view word : distinct) mentioned_by[word].push_back(i);
+      if (makes_directly(*functions[i], distinct)) seeds.push_back(i);
+    }
+    // A walk from callee to caller, which lists each function once all its callers are listed.
+    std::vector<python::Function*> order;
+    std::vector<bool> seen(functions.size());
+    std::vector<std::pair<size_t, size_t>> path;
+    for (const size_t seed : seeds) {
+      if (!seen[seed]) path.emplace_back(seed, 0);
+      seen[seed] = true;
+      while (!path.empty()) {
+        const size_t callee = path.back().first;
+        const std::vector<size_t>& callers = mentioned_by[functions[callee]->definition()->name.text];
+        if (const size_t next = path.back().second++; next >= callers.size()) {
+          order.push_back(functions[callee]);
+          path.pop_back();
+        } else if (!seen[callers[next]]) {
+          seen[callers[next]] = true;
+          path.emplace_back(callers[next], 0);
+        }
+      }
+    }
+    std::erase_if(order, [](const python::Function* function) { return is_test(*function); });
+    return order;
+  }
+
+  static bool makes_directly(const python::Function& function, const std::unordered_set<std::string_view>& words) {
+    const Values captured = function.captured();
+    const auto is_maker = [](std::string_view word) { return is_one_of(word, kMakers) || only_schedules_have(word); };
+    const auto is_maker_or_schedule = [&](Value value) {
+      const auto* api = value.as<Api>();
+      return api != nullptr && is_maker(std::string_view(api->meaning()).substr(api->meaning().rfind('.') + 1));
+    };
+    return std::any_of(words.begin(), words.end(), is_maker) ||
+           std::any_of(captured.begin(), captured.end(), is_maker_or_schedule);
+  }
+
+  void run_function(python::Function& function) {
+    const syntax::Identifier& name = function.definition()->name;
+    run_.vm.reset_counts();
+    ParameterSets all = parameter_sets(run_, function);
+    for (ParameterSet& set : all.sets) {
+      run_.begin_entry(set.id.empty() ? name.text : concat(name.text, "[", set.id, "]"), name.origin);
+      const bool is_over_limit = exhausted_ >= kMaxExhausted || ++count_ > kMaxEntries;
+      if (set.skipped || is_over_limit) {
+        pass_over(quote(name.text),
+                  is_over_limit ? "the file takes too much work" : "it is marked to be skipped or to fail");
+      } else {
+        evaluate([&] {
+          add_assumptions(run_, function, comments_, set);
+          call_with(run_, function, set);
+        });
+      }
+      if (all.truncated && &set == &all.sets.back())
+        pass_over("the rest of this test", "it has too many parameter sets");
+      run_.end_entry();
+      if (!is_test(function)) run_.drop_entry_if_idle();
+      if (is_over_limit) break;
+    }
+  }
+
+  void pass_over(std::string_view what, std::string reason) {
+    run_.not_analyzed(what, *run_.vm.make<Unknown>(std::move(reason), run_.entry().origin));
+  }
+
+  /// Whether the body ran to its end.
+  bool evaluate(llvm::function_ref<void()> body) {
+    try {
+      body();
+      return true;
+    } catch (const python::Exception& exception) {
+      run_.vm.reset_counts();
+      if (exception.type == "SystemExit") return false;
+      Unknown* cause = run_.report_uncaught(exception);
+      // Where one of TVM's errors escapes a `try`, the schedule is left in the middle of its way.
+      if (exception.diagnostic || run_.entry().status != Status::Raises) run_.stop_schedules(*cause);
+    } catch (const LimitExceeded& limit) {
+      ++exhausted_;
+      run_.vm.reset_counts();
+      const Origin origin = run_.entry().origin.or_else({0, 1});
+      auto* cause = run_.vm.make<Unknown>(concat("a limit is passed: ", limit.what()), origin);
+      run_.not_analyzed(concat("the rest of ", run_.entry().name), *cause);
+      run_.stop_schedules(*cause);
+    }
+    return false;
+  }
+
+  Run& run_;
+  std::deque<syntax::Module>& comments_;
+  int exhausted_ = 0;
+  size_t count_ = 0;
+};
+
+}  // namespace
+
+void run_entries(Run& run, const syntax::Module& module, std::deque<syntax::Module>& comments) {
+  Entries entries(run, comments);
+  entries.run_module(module);
+  entries.run_tests();
+  entries.run_uncalled();
+}
+
+}  // namespace heddle::tvm

@@ -1,0 +1,253 @@
+#include "analysis/script/tvm/expression.h"
+
+#include <array>
+
+#include "analysis/arith/simplify.h"
+#include "analysis/base/text.h"
+#include "analysis/ir/build.h"
+#include "analysis/script/python/containers.h"
+#include "analysis/script/python/function.h"
+#include "analysis/script/python/operations.h"
+#include "analysis/script/tvm/api.h"
+#include "analysis/script/tvm/builder.h"
+#include "analysis/script/tvm/target.h"
+
+namespace heddle::tvm {
+namespace {
+
+using ir::Op;
+using python::BinaryOp;
+using python::CompareOp;
+
+constexpr int kMaxAttributeDepth = 16;
+
+constexpr std::array kArithmetic = std::to_array<std::pair<BinaryOp, Op>>({
+    {BinaryOp::Add, Op::Add},
+    {BinaryOp::Sub, Op::Sub},
+    {BinaryOp::Mul, Op::Mul},
+    {BinaryOp::Div, Op::Div},
+    {BinaryOp::FloorDiv, Op::FloorDiv},
+    {BinaryOp::Mod, Op::FloorMod},
+    {BinaryOp::LShift, Op::ShiftLeft},
+    {BinaryOp::RShift, Op::ShiftRight},
+    {BinaryOp::BitOr, Op::BitOr},
+    {BinaryOp::BitXor, Op::BitXor},
+    {BinaryOp::BitAnd, Op::BitAnd},
+});
+
+/// In the order of CompareOp.
+constexpr std::array kComparisons = {Op::Eq, Op::Ne, Op::Lt, Op::Le, Op::Gt, Op::Ge};
+
+bool is_operand(Value value) { return value.as_number() || value.as<Operand>() != nullptr; }
+
+/// TVMScript took `/` on integers for truncating division before 0.11, and has refused it since.
+void check_integer_division(Run& run) {
+  const Releases accepted = run.releases.consult();
+  const Releases refusing = accepted & Releases::since(11);
+  if (refusing.empty()) return;
+  Diagnostic diagnostic{.rule = "type-mismatch",
+                        .message = "\"/\" does not say how to round integers",
+                        .origin = run.vm.origin(),
+                        .help = "write \"//\" to round down, or T.truncdiv to round towards zero"};
+  if (refusing == accepted) raise(run.vm, "RuntimeError", std::move(diagnostic));
+  diagnostic.severity = Severity::Warning;
+  diagnostic.message += concat(", and TVM ", refusing, " refuses it");
+  run.report(std::move(diagnostic));
+}
+
+ir::AttrValue to_attribute(Interpreter& vm, Value value, int depth) {
+  if (const auto* target = known(value).as<TargetValue>()) return {.scalar = ir::string_literal(target->text())};
+  const Values* items = value.as_sequence();
+  if (items == nullptr && (is_operand(value) || value.as_string() != nullptr)) return {.scalar = to_expr(vm, value)};
+  if (items == nullptr || depth == kMaxAttributeDepth) {
+    unmodelled(vm, concat("an attribute that holds a ", python::type_name(value)));
+  }
+  vm.count_steps(items->size());
+  ir::AttrValue list;
+  for (const Value item : *items) list.items.push_back(to_attribute(vm, item, depth + 1));
+  return list;
+}
+
+}  // namespace
+
+std::optional<Value> Operand::binary(Interpreter& vm, BinaryOp op, Value other, bool reflected) {
+  const auto* const row =
+      std::find_if(kArithmetic.begin(), kArithmetic.end(), [&](const auto& pair) { return pair.first == op; });
+  if (row == kArithmetic.end() || !is_operand(other)) return {};
+  return attempt(vm, [&] {
+    const ir::Expr result = reflected ? combine(vm, row->second, other, this) : combine(vm, row->second, this, other);
+    if (op == BinaryOp::Div && !result.type().is_float()) check_integer_division(Run::of(vm));
+    return wrap(vm, result);
+  });
+}
+
+std::optional<Value> Operand::unary(Interpreter& vm, python::UnaryOp op) {
+  return attempt(vm, [&] {
+    if (op == python::UnaryOp::Plus) return Value(this);
+    if (op == python::UnaryOp::Not) return wrap(vm, ir::logical_not(to_condition(vm, this)));
+    return wrap(vm, op == python::UnaryOp::Minus ? -to_expr(vm) : ir::bit_not(to_expr(vm)));
+  });
+}
+
+std::optional<Value> Operand::compare(Interpreter& vm, CompareOp op, Value other) {
+  if (!is_operand(other)) return {};
+  return attempt(vm, [&] {
+    const ir::Expr left = to_expr(vm);
+    const ir::Expr right = to_expr_like(vm, other, left.type().element());
+    const ir::Expr result = ir::binary(kComparisons.at(static_cast<size_t>(op)), left, right);
+    if (Run::of(vm).builder == nullptr && result.is(Op::Int)) return Value::boolean(result.is_true());
+    return wrap(vm, ir::with_origin(result, vm.origin()));
+  });
+}
+
+std::optional<Value> ExprValue::get_attribute(Interpreter& vm, std::string_view name) {
+  if (name == "dtype") return vm.string(to_string(expr.type()));
+  if (name == "value" && expr.is(Op::Int)) return Value::integer(*expr.as_int());
+  if (name == "value" && expr.is(Op::Float)) return Value::real(expr.float_value());
+  if (name == "buffer" && expr.is(Op::Load)) return wrap(vm, expr.buffer());
+  if (name == "astype") {
+    return vm.function("astype", [value = expr](python::Call& call) {
+      return attempt(call.vm, [&] {
+        return wrap(call.vm, ir::cast(Invocation(call, "astype(dtype, span=)", "astype").type("dtype"), value));
+      });
+    });
+  }
+  if (const std::vector<ir::Var>& assumed = Run::of(vm).assumed_sizes;
+      expr.is(Op::Var) && std::find(assumed.begin(), assumed.end(), expr.var()) != assumed.end()) {
+    return vm.make<Unknown>(concat("the parameter ", quote(expr.name()), " has no value"), expr.origin());
+  }
+  if (name == "name" && expr.is(Op::Var)) return vm.string(expr.name());
+  return opaque_attribute(vm, *this, name);
+}
+
+python::Truth ExprValue::truth(Interpreter& vm) {
+  if (expr.is(Op::Int)) return !expr.is_int(0);
+  return vm.unknown(concat(expr, " is symbolic"));
+}
+
+bool ExprValue::symbolic(Interpreter& vm) { return Run::of(vm).builder != nullptr; }
+
+std::optional<Value> ExprValue::logical(Interpreter& vm, python::BooleanOp op, Value right) {
+  return attempt(vm, [&] {
+    const Op joint = op == python::BooleanOp::And ? Op::And : Op::Or;
+    return wrap(vm, ir::binary(joint, to_condition(vm, this), to_condition(vm, right)));
+  });
+}
+
+std::optional<Value> ExprValue::select(Interpreter& vm, Value if_true, Value if_false) {
+  return attempt(vm, [&] {
+    return wrap(vm, ir::if_then_else(to_condition(vm, this), tvm::to_expr(vm, if_true), tvm::to_expr(vm, if_false)));
+  });
+}
+
+std::optional<Value> Record::get_attribute(Interpreter& vm, std::string_view name) {
+  for (const auto& [field, value] : fields_) {
+    if (field == name) return value;
+  }
+  return opaque_attribute(vm, *this, name);
+}
+
+Value wrap(Interpreter& vm, ir::Expr expr) { return vm.make<ExprValue>(std::move(expr)); }
+
+Value wrap(Interpreter& vm, const ir::Range& range) {
+  return vm.make<Record>("Range", Record::Fields{{"min", wrap(vm, range.min)}, {"extent", wrap(vm, range.extent)}});
+}
+
+Value wrap(Interpreter& vm, const ir::Region& region) { return vm.make<RegionValue>(region, vm.origin()); }
+
+Value wrap(Interpreter& vm, const ir::Buffer& buffer) { return vm.make<BufferValue>(buffer); }
+
+Value opaque_attribute(Interpreter& vm, const python::Object& object, std::string_view name) {
+  Unknown* unknown = Run::of(vm).opaque(concat(object.type_name(), ".", name, " is not modelled"));
+  unknown->only_reads = true;
+  return unknown;
+}
+
+ir::Expr to_expr(Interpreter& vm, Value value) {
+  if (value.is_bool()) return ir::bool_literal(value.as_int() == 1);
+  if (value.is_int()) return *value.as_int();
+  if (value.is_float()) return ir::float_literal(*value.as_number(), ir::kFloat32);
+  if (const std::string* text = value.as_string()) return ir::string_literal(*text);
+  if (const auto* operand = known(value).as<Operand>()) return operand->to_expr(vm);
+  if (value.is_none() || value.as<python::Function>() != nullptr) {
+    mistake(vm, "type-mismatch", concat("an expression is needed here, not ", value.is_none() ? "None" : "a function"));
+  }
+  unmodelled(vm, concat("a ", python::type_name(value), " as an expression"));
+}
+
+ir::Expr to_expr_like(Interpreter& vm, Value value, ir::Type type) {
+  if (value.is_float() && type.is_float()) return ir::float_literal(*value.as_number(), type);
+  if (value.is_int() && (type.is_float() || (type.is_integer() && type.holds(*value.as_int())))) {
+    return ir::int_literal(*value.as_int(), type);
+  }
+  return to_expr(vm, value);
+}
+
+ir::Expr to_integer(Interpreter& vm, Value value, std::string_view role) {
+  ir::Expr expr = to_expr(vm, value);
+  if (expr.type().is_bool()) return ir::cast(ir::kInt32, expr);
+  if (expr.type().is_integer() && expr.type().is_scalar()) return expr;
+  mistake(vm, "type-mismatch", concat(role, " must be an integer, but ", expr, " is ", expr.type()), {},
+          value.is_float() ? "\"/\" gives a float in Python; \"//\" gives an integer" : "");
+}
+
+ir::Expr to_condition(Interpreter& vm, Value value) {
+  const ir::Expr expr = to_expr(vm, value);
+  return expr.type().is_bool() ? expr : ir::ne(expr, ir::int_literal(0, expr.type()));
+}
+
+ir::Type to_type(Interpreter& vm, Value value) {
+  const auto* constructor = known(value).as<Api>();
+  const std::string* text = value.as_string();
+  if (constructor == nullptr && text == nullptr) unmodelled(vm, concat("a ", python::type_name(value), " as a type"));
+  const std::string name =
+      text != nullptr ? *text : constructor->meaning().substr(constructor->meaning().find('.') + 1);
+  if (const std::optional<ir::Type> type = ir::parse_type(name)) return *type;
+  unmodelled(vm, concat("the type ", quote(name)));
+}
+
+ir::Region to_region(Interpreter& vm, Value value) {
+  if (const auto* region = known(value).as<RegionValue>()) return region->region;
+  if (const auto* load = value.as<ExprValue>(); load != nullptr && load->expr.is(Op::Load)) {
+    return ir::point_region(load->expr.buffer(), load->expr.operands());
+  }
+  mistake(vm, "invalid-tvmscript",
+          concat("a region such as A[i, 0:16] is needed here, not a ", python::type_name(value)));
+}
+
+ir::AttrValue to_attribute(Interpreter& vm, Value value) { return to_attribute(vm, value, 0); }
+
+ir::Attrs to_attributes(Interpreter& vm, Value dict) {
+  if (dict.is_none()) return {};
+  const auto* table = known(dict).as<python::Dict>();
+  if (table == nullptr) unmodelled(vm, concat("a ", python::type_name(dict), " of attributes"));
+  ir::Attrs attributes;
+  for (const auto& entry : table->entries()) {
+    const std::string* key = entry.key.as_string();
+    if (key == nullptr) mistake(vm, "invalid-argument", "the name of an attribute must be a string");
+    attributes[*key] = to_attribute(vm, entry.value);
+  }
+  return attributes;
+}
+
+ir::Range range_between(const ir::Expr& begin, const ir::Expr& end) {
+  const ir::Expr extent = begin.is_int(0) ? end - begin : arith::simplify(end - begin);
+  return {ir::cast(extent.type(), begin), extent};
+}
+
+ir::Expr combine(Interpreter& vm, Op op, Value a, Value b) {
+  ir::Expr left = to_expr(vm, a);
+  ir::Expr right = to_expr(vm, b);
+  // A Python float is a float32, but keeps all its digits beside a float64.
+  if (left.type().element() == ir::kFloat64) right = to_expr_like(vm, b, ir::kFloat64);
+  if (right.type().element() == ir::kFloat64) left = to_expr_like(vm, a, ir::kFloat64);
+  if ((op == Op::FloorDiv || op == Op::FloorMod) && (left.type().is_float() || right.type().is_float())) {
+    unmodelled(vm, "floor division of floats");
+  }
+  if ((op == Op::BitAnd || op == Op::BitOr) && left.type().is_bool() && right.type().is_bool()) {
+    op = op == Op::BitAnd ? Op::And : Op::Or;
+  }
+  return ir::binary(op, left, right);
+}
+
+}  // namespace heddle::tvm

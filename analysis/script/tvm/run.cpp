@@ -1,0 +1,191 @@
+#include "analysis/script/tvm/run.h"
+
+#include <algorithm>
+#include <array>
+
+#include "analysis/base/limit.h"
+#include "analysis/base/text.h"
+#include "analysis/script/python/function.h"
+#include "analysis/script/tvm/api.h"
+#include "analysis/script/tvm/program.h"
+#include "analysis/script/tvm/schedule.h"
+
+namespace heddle::tvm {
+namespace {
+
+constexpr std::string_view kAfterError = "an earlier call failed";
+constexpr size_t kMaxSubjects = 256;
+constexpr size_t kMaxCallNotes = 8;
+
+/// The faults that may come of taking a parameter for a size when it is something else.
+constexpr std::array<std::string_view, 5> kFaultsOfAssuming = {"python-error", "invalid-argument", "type-mismatch",
+                                                               "invalid-tvmscript", "assertion-failed"};
+
+Diagnostic describe(const python::Exception& exception) {
+  if (exception.diagnostic) return *exception.diagnostic;
+  const std::string detail = exception.message.substr(0, exception.message.find_first_of("\r\n"));
+  const std::string suffix = detail.empty() ? "" : ": " + detail;
+  if (exception.type == "AssertionError") {
+    return {.rule = "assertion-failed", .message = "this assertion is false" + suffix, .origin = exception.origin};
+  }
+  return {
+      .rule = "python-error", .message = concat("this raises ", exception.type, suffix), .origin = exception.origin};
+}
+
+}  // namespace
+
+void ReleaseChoice::narrow(Releases releases) {
+  if (!(accepted_ & releases).empty()) accepted_ = accepted_ & releases;
+}
+
+Releases ReleaseChoice::consult() {
+  consulted_ = consulted_ | accepted_;
+  return accepted_;
+}
+
+bool ReleaseChoice::newest_is_since(Release first) {
+  if (accepted_.newest() < first) return false;
+  newest_relied_on_ = std::max(newest_relied_on_, first);
+  return true;
+}
+
+bool ReleaseChoice::outdated() const { return !consulted_.within(accepted_) || accepted_.newest() < newest_relied_on_; }
+
+void Run::begin_entry(std::string name, Origin origin) {
+  entries_.push_back({.name = std::move(name), .origin = origin});
+  first_diagnostic_ = diagnostics_.size();
+  first_program_ = programs_.size();
+  hinted_reasons_.clear();
+  assumed_sizes.clear();
+  targets.clear();
+  expectations = 0;
+  hides_program_ = false;
+  vm.reset_counts();
+}
+
+void Run::end_entry() {
+  for (ScheduleValue* schedule : std::exchange(schedules_, {})) {
+    if (std::optional<Subject> subject = schedule->take_subject()) entry().subjects.push_back(std::move(*subject));
+  }
+}
+
+void Run::drop_entry_if_idle() {
+  const bool tvm_fault = std::any_of(diagnostics_.begin() + static_cast<ptrdiff_t>(first_diagnostic_),
+                                     diagnostics_.end(), [](const Diagnostic& found) {
+                                       return found.severity == Severity::Error && found.rule != "python-error" &&
+                                              found.rule != "assertion-failed";
+                                     });
+  if (tvm_fault || hides_program_ || !entry().subjects.empty() || programs_.size() > first_program_) return;
+  diagnostics_.resize(first_diagnostic_);
+  entries_.pop_back();
+}
+
+Replay Run::finish() {
+  for (const auto& [program, owner] : programs_) {
+    if (program->is_used()) continue;
+    entries_[owner].subjects.push_back({.history = program->history(), .origin = program->origin()});
+  }
+  return {.diagnostics = std::move(diagnostics_), .releases = releases.accepted(), .entries = std::move(entries_)};
+}
+
+void Run::add_subject(Subject subject) {
+  if (entry().subjects.size() >= kMaxSubjects) throw LimitExceeded(concat("more than ", kMaxSubjects, " builds"));
+  entry().subjects.push_back(std::move(subject));
+}
+
+void Run::changed(ScheduleValue& schedule) {
+  if (std::find(schedules_.begin(), schedules_.end(), &schedule) != schedules_.end()) return;
+  schedules_.push_back(&schedule);
+  if (schedules_.size() == kMaxSubjects + 1) throw LimitExceeded(concat("more than ", kMaxSubjects, " schedules"));
+}
+
+void Run::stop_schedules(Unknown& cause) {
+  for (ScheduleValue* schedule : schedules_) schedule->escaped(vm, cause);
+}
+
+void Run::add(Diagnostic diagnostic, const std::vector<python::CallSite>& stack) {
+  size_t notes = 0;
+  for (auto site = stack.rbegin(); site != stack.rend() && notes < kMaxCallNotes; ++site) {
+    if (!site->origin.known() || site->function == nullptr) continue;
+    Note note{concat(quote(site->function->name()), " is called here"), site->origin};
+    if (std::find(diagnostic.notes.begin(), diagnostic.notes.end(), note) != diagnostic.notes.end()) continue;
+    diagnostic.notes.push_back(std::move(note));
+    ++notes;
+  }
+  if (diagnostic.severity == Severity::Error) entry().has_errors = true;
+  diagnostics_.push_back(std::move(diagnostic));
+}
+
+void Run::report(Diagnostic diagnostic) { add(std::move(diagnostic), vm.stack()); }
+
+Unknown* Run::report_uncaught(const python::Exception& exception) {
+  Diagnostic diagnostic = describe(exception);
+  Unknown* doubt = exception.guessed;
+  if (doubt == nullptr && !assumed_sizes.empty() && is_one_of(diagnostic.rule, kFaultsOfAssuming)) {
+    const std::string names = join(assumed_sizes, ", ", [](const ir::Var& size) { return size.name(); });
+    doubt = vm.make<Unknown>(concat("with symbolic sizes for ", names, ", ", diagnostic.message), diagnostic.origin);
+  }
+  if (doubt != nullptr) {
+    not_analyzed("what follows", *doubt);
+    return vm.derive(*doubt);
+  }
+  if (diagnostic.rule == "assertion-failed") ++entry().assertions.failed;
+  entry().status = Status::Raises;
+  const Origin origin = diagnostic.origin;
+  add(std::move(diagnostic), exception.stack);
+  return vm.make<Unknown>(std::string(kAfterError), origin);
+}
+
+void Run::not_analyzed(std::string_view what, const Unknown& cause) {
+  if (entry().status == Status::Raises && cause.reason == kAfterError) return;
+  if (entry().status == Status::Complete) entry().status = Status::Partial;
+  hides_program_ = true;
+  opaque_reasons_.insert(cause.reason);
+  if (!hinted_reasons_.insert(cause.reason).second) return;
+  Diagnostic hint{.rule = "not-analyzed",
+                  .severity = Severity::Hint,
+                  .message = concat(what, " is not analyzed: ", cause.reason),
+                  .origin = vm.origin().or_else(cause.origin).or_else(entry().origin)};
+  if (cause.origin.known() && cause.origin != hint.origin) hint.notes.push_back({"the cause is here", cause.origin});
+  if (!assumed_sizes.empty()) {
+    hint.help = concat("give the parameters values in a comment above the function: # heddle: assume ",
+                       join(assumed_sizes, ", ", [](const ir::Var& size) { return size.name() + "=..."; }));
+  }
+  report(std::move(hint));
+}
+
+Unknown* Run::opaque(std::string reason) {
+  opaque_reasons_.insert(reason);
+  return vm.unknown(std::move(reason));
+}
+
+std::optional<Value> Run::import_module(Interpreter&, const std::string& name) { return import_api(*this, name); }
+
+void Run::function_defined(Interpreter&, python::Function& function) {
+  if (defined_.insert(function.definition()).second) functions.push_back(&function);
+}
+
+void Run::class_defined(Interpreter&, python::Class& type) { read_methods(*this, type); }
+
+void Run::function_called(Interpreter&, python::Function& function, const python::Call&) {
+  called.insert(function.definition());
+}
+
+void Run::unknown_called(Interpreter&, Unknown& callee, const python::Call& call) {
+  const auto* method = call.node != nullptr ? call.node->callee->as<syntax::Attribute>() : nullptr;
+  if (method != nullptr && only_schedules_have(method->name.text)) not_analyzed("this schedule", callee);
+}
+
+void Run::asserted(Interpreter&, const syntax::Assert&, python::Outcome outcome) {
+  if (outcome == python::Outcome::Held) ++entry().assertions.held;
+}
+
+void Run::undecided(Interpreter&, const syntax::Assert&, Unknown& cause) {
+  if (opaque_reasons_.contains(cause.reason)) ++entry().assertions.undecided;
+}
+
+void Run::passed_error(Interpreter&, const syntax::ErrorStmt&, Unknown& cause) {
+  not_analyzed("this statement", cause);
+}
+
+}  // namespace heddle::tvm

@@ -1,0 +1,131 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <vector>
+
+#include "analysis/script/python/interpreter.h"
+#include "analysis/script/tvm/replay.h"
+
+namespace heddle::tvm {
+
+using python::Interpreter;
+using python::Unknown;
+using python::Value;
+using python::Values;
+
+class Builder;
+class Program;
+class ScheduleValue;
+
+/// The releases that a script may run under, as its spellings narrow them down.
+class ReleaseChoice {
+ public:
+  ReleaseChoice(Releases start, bool is_set) : accepted_(start), is_set_(is_set) {}
+
+  /// Whether the user named the release, so that a spelling which it lacks is a fault.
+  bool is_set() const { return is_set_; }
+  Releases accepted() const { return accepted_; }
+  /// Keeps the releases that have a spelling. One that contradicts the earlier spellings changes nothing.
+  void narrow(Releases releases);
+
+  /// These two are for whatever depends on the answer.
+  Releases consult();
+  bool newest_is_since(Release first);
+  /// Whether an answer that was given would be different now.
+  bool outdated() const;
+
+ private:
+  Releases accepted_;
+  bool is_set_;
+  Releases consulted_;
+  Release newest_relied_on_ = kOldestRelease;
+};
+
+/// One evaluation of a file: the interpreter's host, which keeps what the entries have made and found.
+class Run final : public python::Host {
+ public:
+  Run(const Source& text, ReleaseChoice choice, arith::Prover& shared_prover)
+      : source(text), releases(choice), prover(shared_prover), vm(*this) {}
+
+  static Run& of(const Interpreter& interpreter) { return static_cast<Run&>(interpreter.host()); }
+
+  // Entries.
+
+  void begin_entry(std::string name, Origin origin);
+  Entry& entry() { return entries_.back(); }
+  /// Makes subjects of the schedules that the entry has changed and not built.
+  void end_entry();
+  /// Forgets the entry that has ended, and what it reported, if it had to do with no schedule and no kernel.
+  void drop_entry_if_idle();
+  /// Makes subjects of the programs that nothing has used.
+  Replay finish();
+
+  void add_subject(Subject subject);
+  /// The program becomes a subject of this entry, unless something uses it.
+  void defined(Program& program) { programs_.emplace_back(&program, entries_.size() - 1); }
+  void changed(ScheduleValue& schedule);
+  /// Stops every schedule that the entry has changed.
+  void stop_schedules(Unknown& cause);
+
+  // Findings.
+
+  /// Whether the script may catch an exception here.
+  bool may_catch() const { return vm.in_try() || expectations > 0; }
+  /// Adds a note at each call that led here.
+  void report(Diagnostic diagnostic);
+  /// Reports an exception that nothing catches. Evaluation may go on with the result, which reports nothing further.
+  Unknown* report_uncaught(const python::Exception& exception);
+  /// Makes the entry partial, with one hint for each reason. `what` is "this schedule".
+  void not_analyzed(std::string_view what, const Unknown& cause);
+  /// An unknown that stands for a program or for a fact about one, as opposed to data: assertions on it count.
+  Unknown* opaque(std::string reason);
+
+  // The interpreter's host.
+
+  std::optional<Value> import_module(Interpreter&, const std::string& name) override;
+  void function_defined(Interpreter&, python::Function& function) override;
+  void class_defined(Interpreter&, python::Class& type) override;
+  void function_called(Interpreter&, python::Function& function, const python::Call&) override;
+  void unknown_called(Interpreter&, Unknown& callee, const python::Call& call) override;
+  void asserted(Interpreter&, const syntax::Assert&, python::Outcome outcome) override;
+  void undecided(Interpreter&, const syntax::Assert&, Unknown& cause) override;
+  void passed_error(Interpreter&, const syntax::ErrorStmt&, Unknown& cause) override;
+
+  const Source& source;
+  ReleaseChoice releases;
+  arith::Prover& prover;
+
+  bool imports_tvm = false;
+  Builder* builder = nullptr;                ///< Not null while a TVMScript function is read.
+  int expectations = 0;                      ///< The open `pytest.raises`.
+  std::vector<BuildCall> targets;            ///< The open `with target`.
+  std::vector<ir::Var> assumed_sizes;        ///< The entry's parameters that were taken for sizes, for want of values.
+  std::set<std::string> lacking;             ///< The spellings that were reported as not in the release.
+  std::vector<python::Function*> functions;  ///< One for each `def` that has been run.
+  std::unordered_set<const syntax::FunctionDef*> called;
+
+ private:
+  void add(Diagnostic diagnostic, const std::vector<python::CallSite>& stack);
+
+  Diagnostics diagnostics_;
+  std::vector<Entry> entries_;
+  std::vector<std::pair<Program*, size_t>> programs_;
+  std::unordered_set<const syntax::FunctionDef*> defined_;
+  std::set<std::string> opaque_reasons_;
+
+  // Of the entry at hand.
+  std::vector<ScheduleValue*> schedules_;
+  std::set<std::string> hinted_reasons_;
+  size_t first_diagnostic_ = 0;
+  size_t first_program_ = 0;
+  bool hides_program_ = false;
+
+ public:
+  Interpreter vm;  ///< Last, for its objects refer to the rest.
+};
+
+}  // namespace heddle::tvm

@@ -1,0 +1,290 @@
+#include "analysis/script/tvm/schedule.h"
+
+#include <array>
+
+#include "analysis/base/limit.h"
+#include "analysis/base/text.h"
+#include "analysis/ir/visit.h"
+#include "analysis/script/python/operations.h"
+#include "analysis/script/tvm/api.h"
+#include "analysis/script/tvm/expression.h"
+#include "analysis/script/tvm/program.h"
+#include "analysis/script/tvm/spellings.h"
+
+namespace heddle::tvm {
+namespace {
+
+using schedule::BlockHandle;
+using schedule::LoopHandle;
+
+/// What a primitive counts for among the interpreter's steps.
+constexpr uint64_t kStepsPerPrimitive = 2000;
+constexpr uint64_t kStepsPerLookUp = 100;
+
+constexpr std::string_view kOwner = "Schedule.";
+constexpr std::array<std::string_view, 4> kProperties = {"mod", "trace", "state", "func_working_on"};
+
+/// A BlockRV or a LoopRV.
+struct HandleValue final : python::Object {
+  HandleValue(ScheduleCall::Handle held, const ScheduleValue* owner) : handle(std::move(held)), family(owner) {}
+
+  std::string type_name() const override { return handle.index() == 0 ? "a block" : "a loop"; }
+  std::optional<Value> compare(Interpreter&, python::CompareOp op, Value other) override {
+    if (op != python::CompareOp::Eq && op != python::CompareOp::NotEq) return {};
+    return Value::boolean((other.object() == this) == (op == python::CompareOp::Eq));
+  }
+
+  ScheduleCall::Handle handle;
+  const ScheduleValue* family;
+};
+
+Value create(Invocation& in) {
+  Program& program = program_argument(in, "mod", "this schedule");
+  program.use();
+  in.vm.hazard();  // TVM checks that the program is well formed.
+  in.vm.count_steps(kStepsPerPrimitive);
+  ir::Module module = program.history().latest();
+  if (!program.is_module()) module.functions[0].name = "main";
+  auto* created = in.vm.make<ScheduleValue>(
+      schedule::Schedule(std::move(module), in.run.releases.consult(), in.run.prover), in.call.origin);
+  created->faulty = program.snapshot.faulty;
+  in.run.changed(*created);
+  return created;
+}
+
+constexpr std::array kBindings = std::to_array<Binding>({
+    {"Schedule(mod, *, seed=, debug_mask=, error_render_level=, enable_check=)", create},
+    {"Schedule._create_non_traced(mod, *, seed=, debug_mask=, error_render_level=, enable_check=)", create},
+});
+
+}  // namespace
+
+std::span<const Binding> schedule_bindings() { return kBindings; }
+
+ScheduleValue* ScheduleValue::copy(Interpreter& vm) const {
+  vm.count_steps(state.history().steps.size());
+  auto* twin = vm.make<ScheduleValue>(state, vm.origin());
+  twin->original_ = family();
+  twin->faulty = faulty;
+  Run::of(vm).changed(*twin);
+  return twin;
+}
+
+std::optional<Subject> ScheduleValue::take_subject() {
+  const size_t steps = state.history().steps.size();
+  if (std::exchange(checked_steps_, steps) == steps && stopped_by_ == nullptr) return {};
+  return Subject{
+      .history = state.history(), .origin = origin_, .has_schedule = true, .partial = partial_, .faulty = faulty};
+}
+
+Unknown* ScheduleValue::stop(Interpreter& vm, Unknown& cause) {
+  if (stopped_by_ == nullptr) {
+    stopped_by_ = &cause;
+    partial_ = true;
+    Run::of(vm).not_analyzed("the rest of this schedule", cause);
+    Run::of(vm).changed(*this);
+  }
+  return vm.derive(*stopped_by_);
+}
+
+void ScheduleValue::escaped(Interpreter& vm, Unknown& cause) { stop(vm, cause); }
+
+Value ScheduleValue::module(Interpreter& vm) {
+  vm.count_steps(state.history().steps.size());
+  auto* program = vm.make<Program>(Program::Kind::Module, state.history(), origin_);
+  program->snapshot = {this, state.history().steps.size(), faulty};
+  return program;
+}
+
+std::optional<Value> ScheduleValue::get_attribute(Interpreter& vm, std::string_view name) {
+  std::string meaning = concat(kOwner, name);
+  if (const Spelling* spelling = find_spelling(meaning)) {
+    use_spelling(Run::of(vm), *spelling, vm.origin(), "AttributeError");
+    meaning = spelling->meaning();
+  }
+  for (const Method& method : schedule_methods()) {
+    if (method.name() != std::string_view(meaning).substr(kOwner.size())) continue;
+    const auto body = [this, &method, written = std::string(name)](python::Call& call) {
+      return invoke(method, written, call);
+    };
+    return vm.function(std::string(name), body, this);
+  }
+  if (stopped_by_ != nullptr) return vm.derive(*stopped_by_);
+  if (name == "mod") return module(vm);
+  if (name == "state") return stop(vm, *Run::of(vm).opaque("Schedule.state is not modelled"));
+  if (name == "trace") {
+    // Reading a trace is harmless, but applying one changes the schedule that it is given.
+    const Value reader = opaque_attribute(vm, *this, name);
+    return vm.make<Record>("Trace", Record::Fields{{"apply_to_schedule", vm.unknown(reader.unknown()->reason)}});
+  }
+  if (name.starts_with('_') || is_one_of(name, kProperties)) return opaque_attribute(vm, *this, name);
+  return no_such_member(vm, name);
+}
+
+Value ScheduleValue::no_such_member(Interpreter& vm, std::string_view name) {
+  Run& run = Run::of(vm);
+  std::vector<std::string> names(kProperties.begin(), kProperties.end());
+  for (const Method& method : schedule_methods()) names.emplace_back(method.name());
+  if (!run.releases.newest_is_since(24))
+    std::replace(names.begin(), names.end(), std::string("get_sblock"), std::string("get_block"));
+  const std::optional<std::string> meant = closest_name(name, names);
+  try {
+    raise(vm, "AttributeError",
+          {.rule = "unknown-method",
+           .message = concat("a schedule has no ", quote(name)),
+           .origin = vm.origin(),
+           .help = meant ? concat("did you mean ", quote(*meant), "?") : ""});
+  } catch (const python::Exception& exception) {
+    if (run.may_catch()) throw;
+    return failed(run, exception, vm.touch(*this));
+  }
+}
+
+Value ScheduleValue::invoke(const Method& method, const std::string& name, python::Call& call) {
+  Interpreter& vm = call.vm;
+  Run& run = Run::of(vm);
+  const bool changes = method.effect == Method::Effect::Changes;
+  const python::Guess guess = vm.guess();
+  Unknown* doubt = changes ? vm.touch(*this) : (serial() > guess.id ? nullptr : guess.cause);
+  try {
+    if (stopped_by_ != nullptr) {
+      if (changes) run.not_analyzed("this call", *stopped_by_);
+      throw Unmodelled(stopped_by_);
+    }
+    if (changes && doubt != nullptr) throw Unmodelled(doubt);
+    if (method.body == nullptr) unmodelled(vm, concat(kOwner, name));
+    return apply(method, name, call);
+  } catch (const Unmodelled& failure) {
+    vm.hazard();
+    return changes ? stop(vm, *failure.cause) : vm.derive(*failure.cause);
+  } catch (const python::Exception& exception) {
+    if (run.may_catch() && doubt == nullptr) throw;
+    return failed(run, exception, doubt);
+  }
+}
+
+Value ScheduleValue::apply(const Method& method, const std::string& name, python::Call& call) {
+  Interpreter& vm = call.vm;
+  Run& run = Run::of(vm);
+  const size_t before = state.history().steps.size();
+  vm.count_steps(method.effect == Method::Effect::Changes ? kStepsPerPrimitive : kStepsPerLookUp);
+  try {
+    ScheduleCall invocation(*this, call, concat(kOwner, method.signature), name);
+    const Value result = method.body(invocation);
+    take_findings(run);
+    if (state.history().steps.size() > before) {
+      ++run.entry().steps;
+      run.changed(*this);
+    }
+    return result;
+  } catch (const schedule::Refusal& refusal) {
+    const bool is_internal = refusal.raises() == schedule::Refusal::Raises::InternalError;
+    raise(vm, is_internal ? "InternalError" : "ScheduleError", refusal.diagnostic());
+  } catch (const ir::TypeError& error) {
+    raise(vm, "InternalError", {.rule = "type-mismatch", .message = error.what(), .origin = call.origin});
+  } catch (const LimitExceeded& limit) {
+    throw Unmodelled(run.opaque(concat("a limit is passed: ", limit.what())));
+  }
+}
+
+void ScheduleValue::take_findings(Run& run) {
+  std::vector<schedule::Finding> findings = state.take_findings();
+  for (schedule::Finding& finding : findings) {
+    if (!finding.tvm_raises || !run.may_catch()) continue;
+    state.undo();
+    raise(run.vm, "ScheduleError", std::move(finding.diagnostic));
+  }
+  for (schedule::Finding& finding : findings) {
+    faulty |= finding.diagnostic.severity == Severity::Error;
+    run.report(std::move(finding.diagnostic));
+  }
+}
+
+Value ScheduleValue::failed(Run& run, const python::Exception& exception, Unknown* doubt) {
+  if (doubt != nullptr) return stop(run.vm, *doubt);
+  python::Exception certain = exception;
+  certain.guessed = nullptr;  // Any guess was made before the schedule, and holds for all of its life.
+  const bool had_errors = std::exchange(run.entry().has_errors, false);
+  stopped_by_ = run.report_uncaught(certain);
+  (run.entry().has_errors ? faulty : partial_) = true;
+  run.entry().has_errors |= had_errors;
+  run.changed(*this);
+  return run.vm.derive(*stopped_by_);
+}
+
+ScheduleCall::Handle ScheduleCall::handle(std::string_view parameter, Value value) const {
+  if (const std::string* block_name = known(value).as_string())
+    return schedule::get_block(schedule, origin, *block_name);
+  const auto* held = value.as<HandleValue>();
+  if (held == nullptr) wrong(parameter, value, "a block or a loop");
+  if (held->family == self.family()) return held->handle;
+  const Origin source = std::visit([](const auto& handle) { return handle.origin; }, held->handle);
+  raise(vm, "IndexError",
+        {.rule = "stale-handle",
+         .message = concat("this is ", held->type_name(), " of another schedule"),
+         .origin = args.origin(parameter),
+         .notes = {{"it comes from here", source}},
+         .help = "look it up again in this schedule"});
+}
+
+template <class Wanted>
+Wanted ScheduleCall::handle_as(std::string_view parameter, Value value, std::string_view wanted) const {
+  const auto* held = known(value).as<HandleValue>();
+  const bool is_name = value.as_string() != nullptr && std::is_same_v<Wanted, BlockHandle>;
+  if (!is_name && (held == nullptr || !std::holds_alternative<Wanted>(held->handle))) wrong(parameter, value, wanted);
+  return std::get<Wanted>(handle(parameter, value));
+}
+
+BlockHandle ScheduleCall::block(std::string_view parameter) const {
+  return handle_as<BlockHandle>(parameter, args[parameter], "a block");
+}
+
+LoopHandle ScheduleCall::loop(std::string_view parameter) const {
+  return handle_as<LoopHandle>(parameter, args[parameter], "a loop");
+}
+
+std::vector<BlockHandle> ScheduleCall::blocks(std::string_view parameter) const {
+  std::vector<BlockHandle> handles;
+  for (const Value item : has(parameter) ? list(parameter) : Values()) {
+    handles.push_back(handle_as<BlockHandle>(parameter, item, "blocks"));
+  }
+  return handles;
+}
+
+std::vector<LoopHandle> ScheduleCall::loops(std::string_view parameter) const {
+  if (Unknown* unknown = call.unknown()) throw Unmodelled(unknown);
+  std::vector<LoopHandle> handles;
+  for (const python::Argument& item : args.rest)
+    handles.push_back(handle_as<LoopHandle>(parameter, item.value, "loops"));
+  return handles;
+}
+
+schedule::BufferChoice ScheduleCall::buffer(std::string_view parameter) const {
+  const Value value = (*this)[parameter];
+  if (const std::string* buffer_name = value.as_string()) return *buffer_name;
+  if (const auto* itself = value.as<BufferValue>()) return itself->storage;
+  if (const Values* pair = value.as_sequence()) unmodelled(vm, concat("a buffer given by ", pair->size(), " values"));
+  return integer(parameter);
+}
+
+void ScheduleCall::needs_value(const ir::Expr& expr) const {
+  for (const ir::Var& size : run.assumed_sizes) {
+    if (!ir::uses(expr, size)) continue;
+    throw Unmodelled(vm.make<Unknown>(concat("the parameter ", quote(size.name()), " has no value"), size.origin()));
+  }
+}
+
+Value ScheduleCall::result(Handle handle) const { return vm.make<HandleValue>(std::move(handle), self.family()); }
+
+void ScheduleCall::check_unpacking(size_t count, std::string_view noun) const {
+  const auto is_plain = [](const syntax::Identifier& target) { return !target.text.empty(); };
+  const std::vector<syntax::Identifier>& targets = call.targets;
+  if (targets.size() < 2 || targets.size() == count || !std::all_of(targets.begin(), targets.end(), is_plain)) return;
+  raise(vm, "ValueError",
+        {.rule = "unpack-mismatch",
+         .message = concat(name, " gives ", count_of(static_cast<long long>(count), noun), " here, for ",
+                           count_of(std::ssize(targets), "name")),
+         .origin = origin});
+}
+
+}  // namespace heddle::tvm

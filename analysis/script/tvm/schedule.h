@@ -1,0 +1,111 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "analysis/schedule/primitives.h"
+#include "analysis/script/tvm/invocation.h"
+
+/// TVM's Schedule as a Python value.
+namespace heddle::tvm {
+
+class ScheduleCall;
+
+/// A method of Schedule. It has no body while it is not modelled.
+struct Method {
+  std::string_view signature;
+  Value (*body)(ScheduleCall&) = nullptr;
+  enum class Effect : uint8_t { Changes, Reads } effect = Effect::Changes;
+
+  std::string_view name() const { return signature.substr(0, signature.find('(')); }
+};
+
+/// Every method of every release, under its newest name.
+std::span<const Method> schedule_methods();
+/// Whether a method of that name is sure to belong to a schedule, whatever it is called on.
+bool only_schedules_have(std::string_view method);
+
+class ScheduleValue final : public python::Object {
+ public:
+  ScheduleValue(schedule::Schedule start, Origin origin) : state(std::move(start)), origin_(origin) {}
+
+  /// A schedule that goes its own way from here, and takes the same handles.
+  ScheduleValue* copy(Interpreter& vm) const;
+  Origin origin() const { return origin_; }
+  /// The first of the schedules that were copied from each other.
+  const ScheduleValue* family() const { return original_ != nullptr ? original_ : this; }
+
+  /// Its state after that many steps is the subject of a build.
+  void built(size_t steps) { checked_steps_ = steps; }
+  /// Its last state, unless that has been made a subject before.
+  std::optional<Subject> take_subject();
+
+  std::string type_name() const override { return "Schedule"; }
+  std::optional<Value> get_attribute(Interpreter& vm, std::string_view name) override;
+  void escaped(Interpreter& vm, Unknown& cause) override;
+
+  schedule::Schedule state;
+  bool faulty = false;
+
+ private:
+  Value module(Interpreter& vm);
+  Value no_such_member(Interpreter& vm, std::string_view name);
+  Value invoke(const Method& method, const std::string& name, python::Call& call);
+  Value apply(const Method& method, const std::string& name, python::Call& call);
+  void take_findings(Run& run);
+  Value failed(Run& run, const python::Exception& exception, Unknown* doubt);
+  /// Nothing is known of the schedule from here on.
+  Unknown* stop(Interpreter& vm, Unknown& cause);
+
+  Origin origin_;
+  const ScheduleValue* original_ = nullptr;
+  std::optional<size_t> checked_steps_;
+  Unknown* stopped_by_ = nullptr;
+  bool partial_ = false;
+};
+
+/// A call of a method, with readers for handles.
+class ScheduleCall : public Invocation {
+ public:
+  ScheduleCall(ScheduleValue& receiver, python::Call& made, std::string_view signature, std::string_view member)
+      : Invocation(made, signature, member), self(receiver), schedule(receiver.state), origin(made.origin) {}
+
+  using Handle = std::variant<schedule::BlockHandle, schedule::LoopHandle>;
+
+  /// A block may be given by its name.
+  Handle handle(std::string_view parameter, Value value) const;
+  schedule::BlockHandle block(std::string_view parameter = "block") const;
+  schedule::LoopHandle loop(std::string_view parameter = "loop") const;
+  /// An optional list of blocks.
+  std::vector<schedule::BlockHandle> blocks(std::string_view parameter) const;
+  /// What `*parameter` took.
+  std::vector<schedule::LoopHandle> loops(std::string_view parameter) const;
+  schedule::BufferChoice buffer(std::string_view parameter) const;
+  /// Stops the schedule if `expr` depends on a parameter that was taken for a symbolic size: the script's callers pass
+  /// numbers, for which the call may well be legal.
+  void needs_value(const ir::Expr& expr) const;
+
+  Value result(Handle handle) const;
+  /// A list, which the script must unpack into as many names, if it does.
+  template <class Item>
+  Value result(const std::vector<Item>& handles, std::string_view noun) const {
+    Values values;
+    for (const Item& item : handles) values.push_back(result(item));
+    check_unpacking(values.size(), noun);
+    return vm.list(std::move(values));
+  }
+
+  ScheduleValue& self;
+  schedule::Schedule& schedule;
+  Origin origin;
+
+ private:
+  template <class Wanted>
+  Wanted handle_as(std::string_view parameter, Value value, std::string_view wanted) const;
+  void check_unpacking(size_t count, std::string_view noun) const;
+};
+
+}  // namespace heddle::tvm

@@ -1,0 +1,207 @@
+#include "analysis/script/tvm/spellings.h"
+
+#include <array>
+#include <unordered_map>
+
+#include "analysis/base/text.h"
+
+namespace heddle::tvm {
+namespace {
+
+constexpr Releases kAll = Releases::all();
+constexpr Releases since(Release first) { return Releases::since(first); }
+constexpr Releases until(Release last) { return Releases::until(last); }
+constexpr Releases between(Release first, Release last) { return Releases::between(first, last); }
+
+constexpr std::string_view kNoTeSchedules = "make a function with te.create_prim_func, and schedule that";
+
+// clang-format off
+constexpr std::array kSpellings = std::to_array<Spelling>({
+    // Modules.
+    {"tvm.te", since(7), "te"},
+    {"tvm.tir", between(7, 23), "tir"},
+    {"tvm.tirx", since(24), "tir"},
+    {"tvm.s_tir", since(24), "s_tir", "write tvm.tir"},
+    {"tvm.script", since(8)},
+    {"tvm.script.tir", between(8, 23), "T"},
+    {"tvm.script.tirx", since(24), "T"},
+    {"tvm.script.ir", since(11), "I", "write @tvm.script.ir_module"},
+    {"tvm.script.parser", since(11), "tvm.script"},
+    {"tir.script", since(25), "T"},
+    {"tir.schedule", between(8, 23), "schedule", "write tvm.s_tir.schedule"},
+    {"s_tir.schedule", since(24), "schedule"},
+    {"schedule.schedule", kAll, "schedule"},
+    {"tir.expr", kAll, "tir"},
+    {"tir.op", kAll, "tir"},
+    {"tir.function", kAll, "tir"},
+    {"tvm.ir.module", kAll, "tvm.ir"},
+    {"tvm.ir.base", kAll, "tvm.ir"},
+    {"tvm.driver", kAll, "tvm"},
+    {"tvm.nd", until(21), {}, "write tvm.runtime.tensor for tvm.nd.array"},
+    {"tvm.register_func", until(21), {}, "write tvm.register_global_func"},
+    {"tvm.autotvm", until(19)},
+    {"tvm.relay", until(19)},
+
+    // TE.
+    {"tvm.var", until(6), "te.var", "write tvm.te.var"},
+    {"tvm.placeholder", until(6), "te.placeholder", "write tvm.te.placeholder"},
+    {"tvm.compute", until(6), "te.compute", "write tvm.te.compute"},
+    {"tvm.create_schedule", until(6), "te.create_schedule", "write tvm.te.create_schedule"},
+    {"te.create_schedule", between(7, 19), {}, kNoTeSchedules},
+    {"te.create_prim_func", since(8)},
+    {"te.size_var", kAll, "te.var"},
+
+    // Programs.
+    {"tvm.IRModule", since(7), "IRModule"},
+    {"tvm.ir.IRModule", kAll, "IRModule"},
+    {"tvm.script.ir_module", kAll, "I.ir_module"},
+    {"tir.TensorIntrin", since(9), "TensorIntrin"},
+    {"s_tir.TensorIntrin", kAll, "TensorIntrin"},
+    {"tir.SizeVar", kAll, "tir.Var"},
+    {"tvm.runtime.const", kAll, "tir.const"},
+
+    // TVMScript.
+    {"T.prim_func(private=)", since(14)},
+    {"T.prim_func(check_well_formed=)", since(16)},
+    {"T.prim_func(s_tir=)", since(25)},
+    {kBlocksWithoutSTir, until(24), {}, "write @T.prim_func(s_tir=True)"},
+    {"T.block", between(8, 23), "T.sblock"},
+    {"T.sblock", since(24)},
+    {"T.block_attr", between(8, 23), "T.sblock_attr"},
+    {"T.sblock_attr", since(24)},
+    {"T.alloc_buffer", between(8, 23), "T.sblock_alloc_buffer"},
+    {"T.sblock_alloc_buffer", since(24)},
+    {"T.alloc_buffer", since(24)},
+    {"T.Buffer", since(9), {}, "take a T.handle, and give it a shape with T.match_buffer"},
+    {"T.buffer", since(12), "T.Buffer"},
+    {"T.buffer_decl", kAll, "T.Buffer"},
+    {"T.meta_var", since(11)},
+    {"I.meta_var", kAll, "T.meta_var"},
+    {"T.macro", since(14)},
+    {"T.LetStmt", between(12, 23)},
+    {"T.Bind", since(25), "T.LetStmt"},
+    {"T.bind", since(24), "T.LetStmt"},
+    {"T.axis.S", kAll, "T.axis.spatial"},
+    {"T.axis.R", kAll, "T.axis.reduce"},
+    {"T.fabs", kAll, "T.abs"},
+    {"T.power", kAll, "T.pow"},
+    {"T.boolean", kAll, "T.bool"},
+    {"T.ramp", kAll, "T.Ramp"},
+    {"T.broadcast", kAll, "T.Broadcast"},
+
+    // Schedules. The other members of Schedule have been there since 0.8.
+    {"tir.Schedule", between(8, 23), "Schedule", "write tvm.s_tir.Schedule"},
+    {"s_tir.Schedule", kAll, "Schedule"},
+    {"schedule.Schedule", kAll, "Schedule"},
+    {"tir.ScheduleError", between(8, 23), "error.ScheduleError", "write tvm.s_tir.ScheduleError"},
+    {"s_tir.ScheduleError", kAll, "error.ScheduleError"},
+    {"schedule.ScheduleError", kAll, "error.ScheduleError"},
+    {"tvm.TVMError", kAll, "error.TVMError"},
+    {"tvm.error", kAll, "error"},
+    {"Schedule(enable_check=)", since(12)},
+    {"Schedule.get_block", between(8, 23), "Schedule.get_sblock"},
+    {"Schedule.get_sblock", since(24)},
+    {"Schedule.split(preserve_unit_iters=)", since(9)},
+    {"Schedule.split(disable_predication=)", since(17)},
+    {"Schedule.fuse(preserve_unit_iters=)", since(9)},
+    {"Schedule.cache_read(consumer_blocks=)", since(10)},
+    {"Schedule.cache_write(consumer_blocks=)", since(11)},
+    {"Schedule.compute_at(index=)", since(10)},
+    {"Schedule.reverse_compute_at(index=)", since(10)},
+    {"Schedule.add_unit_loop", since(9)},
+    {"Schedule.annotate", since(9)},
+    {"Schedule.unannotate", since(9)},
+    {"Schedule.blockize", since(9)},
+    {"Schedule.tensorize", since(9)},
+    {"Schedule.reindex", since(9)},
+    {"Schedule.set_scope", since(9)},
+    {"Schedule.set_axis_separator", between(9, 25)},
+    {"Schedule.transform_layout", since(9)},
+    {"Schedule.transform_block_layout", since(9)},
+    {"Schedule.sample_compute_location", since(9)},
+    {"Schedule.work_on", since(10)},
+    {"Schedule.pad_einsum", since(10)},
+    {"Schedule.decompose_padding", since(10)},
+    {"Schedule.can_decompose_padding", since(10)},
+    {"Schedule.cache_index", since(11)},
+    {"Schedule.cache_inplace", since(11)},
+    {"Schedule.rolling_buffer", since(11)},
+    {"Schedule.get_output_blocks", since(12)},
+    {"Schedule.merge", since(12)},
+    {"Schedule.read_at", since(12)},
+    {"Schedule.write_at", since(12)},
+    {"Schedule.reindex_cache_read", since(12)},
+    {"Schedule.reindex_cache_write", since(12)},
+    {"Schedule.reorder_block_iter_var", since(12)},
+    {"Schedule.unsafe_set_dtype", since(12)},
+    {"Schedule.func_working_on", since(13)},
+    {"Schedule.sample_partitioned_tile", since(13)},
+    {"Schedule.unsafe_hide_buffer_access", since(13)},
+    {"Schedule.loop_partition", since(16)},
+    {"Schedule.annotate_buffer_access", since(19)},
+    {"Schedule.fuse_reduction_epilogue", since(23)},
+    {"schedule.testing.assert_structural_equal_ignore_global_symbol", since(14)},
+
+    // Building.
+    {"tvm.lower", until(19), {}, "print the module with its script() method"},
+    {"tvm.compile", since(20), "tvm.compile", "write tvm.build(mod, target=...)"},
+    {"tir.build", since(20), "tvm.compile", "write tvm.build(mod, target=...)"},
+    {"tvm.target.cuda", until(23), {}, "write tvm.target.Target({\"kind\": \"cuda\"})"},
+    {kBuildWithArguments, until(19), {}, "write tvm.build(mod, target=...)"},
+    {kBuildWithTargetSecond, since(20)},
+    {kTargetOptionsInString, until(23), {}, "write a dict, such as {\"kind\": \"cuda\", \"arch\": \"sm_80\"}"},
+});
+// clang-format on
+
+std::string_view owner_of(std::string_view written) { return written.substr(0, written.rfind('.') + 1); }
+
+std::string advice_for(const Spelling& lacking, Release release) {
+  if (!lacking.advice.empty()) return std::string(lacking.advice);
+  for (const Spelling& other : kSpellings) {
+    if (other.meaning() == lacking.meaning() && other.releases.contains(release) &&
+        owner_of(other.written) == owner_of(lacking.written)) {
+      return concat("write ", other.written);
+    }
+  }
+  return concat("it needs TVM ", lacking.releases);
+}
+
+}  // namespace
+
+std::span<const Spelling> spellings() { return kSpellings; }
+
+const Spelling* find_spelling(std::string_view written, Releases owner) {
+  static const auto kByName = [] {
+    std::unordered_map<std::string_view, std::vector<const Spelling*>> rows;
+    for (const Spelling& spelling : kSpellings) rows[spelling.written].push_back(&spelling);
+    return rows;
+  }();
+  const auto found = kByName.find(written);
+  if (found == kByName.end()) return nullptr;
+  for (const Spelling* spelling : found->second) {
+    if (!(spelling->releases & owner).empty()) return spelling;
+  }
+  return found->second.front();
+}
+
+void use_spelling(Run& run, const Spelling& spelling, Origin origin, std::string_view exception) {
+  if (run.vm.guess().cause != nullptr) return;  // It may be what the script writes for other releases.
+  run.releases.narrow(spelling.releases);
+  const Release release = run.releases.accepted().newest();
+  if (!run.releases.is_set() || spelling.releases.contains(release)) return;
+  Diagnostic diagnostic{.rule = "not-in-release",
+                        .message = concat("TVM ", release_name(release), " does not accept ", spelling.written),
+                        .origin = origin,
+                        .notes = {{concat("it is accepted by TVM ", spelling.releases), {}}},
+                        .help = advice_for(spelling, release)};
+  if (run.may_catch()) run.vm.raise(exception, std::move(diagnostic));
+  run.entry().status = Status::Raises;
+  run.entry().has_errors = true;
+  if (run.lacking.emplace(spelling.written).second) run.report(std::move(diagnostic));
+}
+
+void use_spelling(Run& run, std::string_view written, Origin origin) {
+  if (const Spelling* spelling = find_spelling(written)) use_spelling(run, *spelling, origin, "TypeError");
+}
+
+}  // namespace heddle::tvm
