@@ -23,9 +23,10 @@ heddle_layer(syntax   analysis/script/syntax USES heddle_base heddle_grammar tre
 heddle_layer(python   analysis/script/python USES heddle_syntax)
 heddle_layer(tvm      analysis/script/tvm    USES heddle_python heddle_schedule)
 heddle_layer(driver   analysis/driver        USES heddle_tvm heddle_rules)
-heddle_layer(codegen  codegen                USES heddle_lower)
+heddle_layer(codegen  codegen                USES heddle_rules)
 heddle_layer(server   server                 USES heddle_driver heddle_codegen)
 
+add_subdirectory(codegen)
 add_subdirectory(server)
 
 if(HEDDLE_TESTS)

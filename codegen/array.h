@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <llvm/ADT/STLFunctionalExtras.h>
+
 #include "analysis/ir/type.h"
 
 namespace heddle::codegen {
@@ -21,5 +23,15 @@ struct Array {
 
 /// As Python writes it: "(3, 4)", "(3,)", "()".
 std::string shape_text(std::span<const int64_t> shape);
+
+/// The product of the extents, none of which is negative. It saturates at the largest int64_t.
+int64_t element_count(std::span<const int64_t> shape);
+
+/// The strides, in elements, of a dense row-major array.
+std::vector<int64_t> dense_strides(std::span<const int64_t> shape);
+
+/// Calls `visit(position, offset)` for each element in row-major order, with its offset under `strides`.
+void for_each_offset(std::span<const int64_t> shape, std::span<const int64_t> strides,
+                     llvm::function_ref<void(int64_t, int64_t)> visit);
 
 }  // namespace heddle::codegen

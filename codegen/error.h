@@ -1,8 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
+
+#include <llvm/ADT/STLFunctionalExtras.h>
 
 #include "analysis/base/diagnostic.h"
 
@@ -32,5 +35,8 @@ inline constexpr std::string_view kUnsupported = "unsupported";
   throw Fault(
       {.rule = std::string(kUnsupported), .message = std::move(message), .origin = origin, .help = std::move(help)});
 }
+
+/// Does the work, and returns the error that ended it, if any. An expression that cannot be made is `unsupported`.
+std::optional<Diagnostic> catch_fault(Origin fallback, llvm::function_ref<void()> work);
 
 }  // namespace heddle::codegen

@@ -1,0 +1,216 @@
+#include "codegen/cuda/expressions.h"
+
+#include <llvm/Support/SaveAndRestore.h>
+
+#include "analysis/arith/simplify.h"
+#include "analysis/ir/build.h"
+#include "codegen/error.h"
+#include "codegen/expand.h"
+
+namespace heddle::codegen::cuda {
+namespace {
+
+using ir::Expr;
+using ir::Op;
+
+std::vector<Code> lanes_in(const std::string& name, ir::Type type) {
+  if (type.is_scalar()) return {{name}};
+  std::vector<Code> lanes;
+  for (int number = 0; number < type.lanes; ++number) lanes.push_back(Syntax::lane(name, type, number));
+  return lanes;
+}
+
+bool is_minus_one(const Expr& expr) {
+  if (expr.is(Op::Broadcast)) return is_minus_one(expr[0]);
+  return expr.is_int(-1) || (expr.is(Op::Float) && expr.float_value() == -1);
+}
+
+}  // namespace
+
+std::string ExprWriter::declare(const ir::Var& var) { return vars_[var] = names_.declare(var.name()); }
+
+std::string ExprWriter::declare(const ir::Buffer& buffer) {
+  check_elements(buffer, origin);
+  return buffers_[buffer] = names_.declare(buffer->name);
+}
+
+void ExprWriter::scope(llvm::function_ref<void()> body) {
+  const size_t mark = names_.mark();
+  text_.indent();
+  body();
+  text_.dedent();
+  names_.release(mark);
+}
+
+Code ExprWriter::scalar(const Expr& expr) {
+  if (!expr.type().is_scalar()) unsupported(concat("there is no code for the vector ", expr, " here"), origin);
+  return lanes(expr).front();
+}
+
+std::string ExprWriter::whole(const Expr& expr) {
+  if (expr.type().is_scalar()) return scalar(expr).text;
+  if (expr.is(Op::Load) && is_contiguous(expr[0])) return vector_at(expr.buffer(), expr[0], "const ");
+  const Lanes values = lanes(expr);
+  return syntax_.vector(expr.type(), values);
+}
+
+void ExprWriter::define(const ir::Var& var, const Expr& value) {
+  const std::string text = whole(cast(var.type(), value));
+  text_.line("const ", syntax_.type(var.type()), ' ', declare(var), " = ", text, ';');
+}
+
+void ExprWriter::store(const ir::Store& store) {
+  const Expr& index = store.indices[0];
+  const Expr value = stored_value(store);
+  if (index.type().is_scalar() || is_contiguous(index)) {
+    const std::string text = whole(value);
+    text_.line(is_contiguous(index) ? vector_at(store.buffer, index, "") : element(store.buffer, scalar(index)), " = ",
+               text, ';');
+    return;
+  }
+  // Every lane is read before any is written.
+  const Lanes values = named("value", value.type(), whole(value));
+  const Lanes indices = named("index", index.type(), whole(index));
+  for (size_t i = 0; i < values.size(); ++i) text_.line(element(store.buffer, indices[i]), " = ", values[i].text, ';');
+}
+
+std::string ExprWriter::element(const ir::Buffer& buffer, const Code& index) const {
+  const auto found = buffers_.find(buffer);
+  if (found == buffers_.end()) unsupported(concat("nothing allocates ", quote(buffer->name)), origin);
+  return concat(found->second, '[', index.text, ']');
+}
+
+std::string ExprWriter::vector_at(const ir::Buffer& buffer, const Expr& ramp, std::string_view qualifier) {
+  const std::string first = element(buffer, scalar(ramp[0]));
+  return concat("*(", qualifier, syntax_.type(buffer->type.with_lanes(ramp.type().lanes)), "*)&", first);
+}
+
+ExprWriter::Lanes ExprWriter::named(std::string_view name, ir::Type type, const std::string& value) {
+  const std::string identifier = names_.declare(name);
+  text_.line("const ", syntax_.type(type), ' ', identifier, " = ", value, ';');
+  return lanes_in(identifier, type);
+}
+
+ExprWriter::Lanes ExprWriter::lanes(const Expr& expr) {
+  const llvm::SaveAndRestore<Origin> place(origin, expr.is(Op::Var) ? origin : expr.origin().or_else(origin));
+  const Expr expanded = expand(expr, origin);
+  return expanded.defined() ? lanes(expanded) : lanes_of(expr);
+}
+
+ExprWriter::Lanes ExprWriter::lanes_of(const Expr& expr) {
+  const ir::Type type = expr.type();
+  if (expr.is(Op::Load)) return load(expr);
+  if (expr.is(Op::Let)) return let(expr);
+  if (expr.is(Op::IfThenElse) || (expr.is(Op::Select) && expr[0].type().is_scalar())) return choice(expr);
+  if (expr.is(Op::Var)) {
+    const auto found = vars_.find(expr.var());
+    if (found == vars_.end()) unsupported(concat("nothing gives ", quote(expr.name()), " a value"), origin);
+    return lanes_in(found->second, type);
+  }
+  std::vector<Lanes> operands;
+  for (const Expr& operand : expr.operands()) {
+    // What all lanes share is computed once.
+    const bool is_shared = !type.is_scalar() && operand.type().is_scalar() && !operand.operands().empty();
+    operands.push_back(is_shared ? named(operand.is(Op::Load) ? operand.buffer()->name + "_value" : "common",
+                                         operand.type(), whole(operand))
+                                 : lanes(operand));
+  }
+  Lanes result;
+  for (int number = 0; number < type.lanes; ++number) {
+    Lanes parts;
+    for (const Lanes& operand : operands) parts.push_back(operand[number % operand.size()]);
+    result.push_back(lane(expr, parts, number));
+  }
+  return result;
+}
+
+Code ExprWriter::lane(const Expr& expr, std::span<const Code> operands, int number) {
+  const ir::Type type = expr.type().element();
+  switch (expr.op()) {
+    case Op::Int:
+    case Op::Float:
+      return syntax_.literal(expr);
+    case Op::Broadcast:
+      return operands[0];
+    case Op::Ramp: {
+      if (number == 0) return operands[0];
+      const Code steps = syntax_.literal(int_literal(number, type));
+      return syntax_.binary(Op::Add, type, operands[0],
+                            expr[1].is_int(1) ? steps : syntax_.binary(Op::Mul, type, operands[1], steps));
+    }
+    case Op::Cast:
+      return syntax_.cast(operands[0], expr[0].type().element(), type);
+    case Op::Not:
+    case Op::BitNot:
+      return syntax_.invert(type, operands[0]);
+    case Op::Select:
+      return Syntax::conditional(operands[0], operands[1], operands[2]);
+    case Op::Call:
+      return syntax_.intrinsic(expr.name(), type, expr[0].type().element(), operands);
+    default:
+      return binary(expr, operands);
+  }
+}
+
+bool ExprWriter::is_never_negative(const Expr& expr) const {
+  if (expr.type().kind != ir::TypeKind::Int) return true;
+  if (expr.is(Op::Broadcast) || expr.is(Op::Ramp)) {
+    return is_never_negative(expr[0]) && is_never_negative(expr.operands().back());
+  }
+  return expr.type().is_scalar() && arith::evidently(ge(expr, int_literal(0, expr.type())), facts);
+}
+
+Code ExprWriter::binary(const Expr& expr, std::span<const Code> operands) {
+  const ir::Type type = expr[0].type().element();
+  Op op = expr.op();
+  if (op == Op::Mul && is_minus_one(expr[1])) return syntax_.negate(type, operands[0]);
+  if ((op == Op::FloorDiv || op == Op::FloorMod) && is_never_negative(expr[0]) && is_never_negative(expr[1])) {
+    op = op == Op::FloorDiv ? Op::Div : Op::Mod;
+  }
+  return syntax_.binary(op, type, operands[0], operands[1]);
+}
+
+ExprWriter::Lanes ExprWriter::load(const Expr& expr) {
+  if (is_contiguous(expr[0])) return named(expr.buffer()->name + "_lanes", expr.type(), whole(expr));
+  Lanes result;
+  for (const Code& index : lanes(expr[0])) result.push_back({element(expr.buffer(), index)});
+  return result;
+}
+
+ExprWriter::Lanes ExprWriter::let(const Expr& expr) {
+  const ir::Var var = expr[0].var();
+  if (!expr.type().is_scalar()) {
+    define(var, expr[1]);
+    return lanes(expr[2]);
+  }
+  // A scalar may stand where it is not always evaluated, so its let cannot become a statement before it.
+  const std::string value = scalar(expr[1]).text;
+  const std::string name = declare(var);
+  return {
+      {concat("[&](", syntax_.type(var.type()), ' ', name, ") { return ", scalar(expr[2]).text, "; }(", value, ')')}};
+}
+
+/// Only the chosen side is evaluated.
+ExprWriter::Lanes ExprWriter::choice(const Expr& expr) {
+  const Code condition = scalar(expr[0]);
+  const auto assuming = [&](bool holds, const auto& write) {
+    const llvm::SaveAndRestore<arith::Facts> known(facts, facts.assuming(holds ? expr[0] : logical_not(expr[0])));
+    return write(expr[holds ? 1 : 2]);
+  };
+  if (expr.type().is_scalar()) {
+    const auto side = [&](const Expr& value) { return scalar(value); };
+    const Code first = assuming(true, side);
+    return {Syntax::conditional(condition, first, assuming(false, side))};
+  }
+  const std::string name = names_.declare("chosen");
+  const auto assign = [&](const Expr& value) { scope([&] { text_.line(name, " = ", whole(value), ';'); }); };
+  text_.line(syntax_.type(expr.type()), ' ', name, ';');
+  text_.line("if (", condition.text, ") {");
+  assuming(true, assign);
+  text_.line("} else {");
+  assuming(false, assign);
+  text_.line('}');
+  return lanes_in(name, expr.type());
+}
+
+}  // namespace heddle::codegen::cuda

@@ -1,0 +1,190 @@
+#include "codegen/cuda/source.h"
+
+#include <llvm/Support/SaveAndRestore.h>
+
+#include "analysis/access/context.h"
+#include "analysis/ir/build.h"
+#include "analysis/ir/intrinsic.h"
+#include "analysis/ir/visit.h"
+#include "codegen/cuda/expressions.h"
+#include "codegen/effects.h"
+#include "codegen/error.h"
+#include "codegen/expand.h"
+
+namespace heddle::codegen::cuda {
+namespace {
+
+class KernelWriter {
+ public:
+  KernelWriter(const launch::Launch& launch, Syntax& syntax, Text& text)
+      : launch_(launch), kernel_(*launch.kernel), syntax_(syntax), text_(text), exprs_(syntax, text) {
+    exprs_.facts = launch.facts;
+    exprs_.origin = kernel_.origin;
+  }
+
+  void write(bool noalias) {
+    signature(noalias);
+    shared_memory();
+    indices("blockIdx", kernel_.grid);
+    indices("threadIdx", kernel_.block);
+    statement(kernel_.body);
+    text_.close();
+  }
+
+ private:
+  void signature(bool noalias) {
+    const auto extents = [](const auto& axes) {
+      return join(axes, ", ", [](const lower::LaunchAxis& axis) { return axis.extent; });
+    };
+    text_.line("// Launch: ",
+               comment_text(concat("grid (", extents(kernel_.grid), "), block (", extents(kernel_.block), ")")));
+    const Effects effects(kernel_.body);
+    std::vector<std::string> parameters;
+    for (const ir::Buffer& buffer : kernel_.buffers) {
+      const std::string name = exprs_.declare(buffer);
+      parameters.push_back(concat(effects.of(buffer).written ? "" : "const ", syntax_.type(buffer->type), '*',
+                                  noalias ? " __restrict__ " : " ", name));
+    }
+    for (const ir::Var& var : kernel_.scalars)
+      parameters.push_back(concat(syntax_.type(var.type()), ' ', exprs_.declare(var)));
+    const std::string bounds = launch_.threads ? concat("__launch_bounds__(", *launch_.threads, ") ") : "";
+    text_.open_function(concat("extern \"C\" __global__ void ", bounds, launch_.symbol), parameters);
+  }
+
+  void array(std::string_view qualifier, const ir::Buffer& buffer) {
+    const std::string name = exprs_.declare(buffer);
+    text_.line(qualifier, "__align__(16) ", syntax_.type(buffer->type), ' ', name, '[',
+               launch::constant_length(buffer, exprs_.origin), "];");
+  }
+
+  void shared_memory() {
+    if (launch_.dynamic_shared_bytes > 0) text_.line("extern __shared__ __align__(16) unsigned char heddle_shared[];");
+    for (const launch::Shared& shared : launch_.shared) {
+      if (!shared.offset) {
+        array("__shared__ ", shared.buffer);
+        continue;
+      }
+      const std::string type = syntax_.type(shared.buffer->type);
+      text_.line(type, "* const ", exprs_.declare(shared.buffer), " = (", type, "*)&heddle_shared[", *shared.offset,
+                 "];");
+    }
+  }
+
+  void indices(std::string_view level, const std::array<lower::LaunchAxis, 3>& axes) {
+    for (size_t axis = 0; axis < axes.size(); ++axis) {
+      const ir::Var& var = axes[axis].index;
+      if (!var.defined() || !uses(kernel_.body, var)) continue;
+      text_.line("const ", syntax_.type(var.type()), ' ', exprs_.declare(var), " = ", level, '.', "xyz"[axis], ';');
+    }
+  }
+
+  void child(const ir::Stmt& parent, const ir::Stmt& stmt) {
+    const llvm::SaveAndRestore<arith::Facts> known(exprs_.facts, access::facts_inside(parent, stmt, exprs_.facts));
+    statement(stmt);
+  }
+
+  void body(const ir::Stmt& parent, const ir::Stmt& stmt) {
+    exprs_.scope([&] { child(parent, stmt); });
+  }
+
+  void statement(const ir::Stmt& stmt) {
+    if (!stmt.defined()) return;
+    const llvm::SaveAndRestore<Origin> place(exprs_.origin, stmt.origin().or_else(exprs_.origin));
+    switch (stmt.kind()) {
+      case ir::StmtKind::For:
+        return loop(stmt);
+      case ir::StmtKind::If:
+        return branch(stmt, "");
+      case ir::StmtKind::Store:
+        return exprs_.store(*stmt.as<ir::Store>());
+      case ir::StmtKind::While:
+        text_.line("while (", exprs_.scalar(stmt.as<ir::While>()->condition).text, ") {");
+        body(stmt, stmt.as<ir::While>()->body);
+        return text_.line('}');
+      case ir::StmtKind::Barrier:
+        return text_.line(is_warp_barrier(stmt.as<ir::Barrier>()->scope, exprs_.origin) ? "__syncwarp();"
+                                                                                        : "__syncthreads();");
+      case ir::StmtKind::Assert:
+        return assertion(*stmt.as<ir::Assert>());
+      case ir::StmtKind::Evaluate:
+        // Only an opaque call has an effect, and writing one says that there is no code for it.
+        if (const ir::Expr& value = stmt.as<ir::Evaluate>()->value; has_effects(value))
+          text_.line(exprs_.whole(value), ';');
+        return;
+      case ir::StmtKind::Block:
+        unsupported("there is no code for a block that was not lowered", exprs_.origin);
+      case ir::StmtKind::Let:
+        exprs_.define(stmt.as<ir::Let>()->var, stmt.as<ir::Let>()->value);
+        break;
+      case ir::StmtKind::Allocate:
+        array("", stmt.as<ir::Allocate>()->buffer);
+        break;
+      case ir::StmtKind::Seq:
+      case ir::StmtKind::Attr:
+        break;
+    }
+    ir::for_each_child(stmt, [&](const ir::Stmt& inner) { child(stmt, inner); });
+  }
+
+  void loop(const ir::Stmt& stmt) {
+    const ir::For& loop = *stmt.as<ir::For>();
+    const ir::Type type = loop.var.type();
+    const ir::Expr end = cast(type, loop.range.min + loop.range.extent);
+    const std::string first = exprs_.scalar(cast(type, loop.range.min)).text;
+    const Code last = exprs_.scalar(end);
+    if (loop.kind == ir::LoopKind::Unrolled) text_.line("#pragma unroll");
+    exprs_.scope([&] {
+      const std::string name = exprs_.declare(loop.var);
+      // An end that is read from memory is read once.
+      const std::string limit = is_pure(end) ? last.within(Precedence::Sum) : exprs_.temporary(name + "_end");
+      text_.dedent();
+      text_.line("for (", syntax_.type(type), ' ', name, " = ", first,
+                 is_pure(end) ? "" : concat(", ", limit, " = ", last.text), "; ", name, " < ", limit, "; ++", name,
+                 ") {");
+      text_.indent();
+      child(stmt, loop.body);
+    });
+    text_.line('}');
+  }
+
+  void branch(const ir::Stmt& stmt, std::string_view before) {
+    const ir::If& node = *stmt.as<ir::If>();
+    text_.line(before, "if (", exprs_.scalar(node.condition).text, ") {");
+    body(stmt, node.then_body);
+    if (node.else_body.as<ir::If>() != nullptr) {
+      const llvm::SaveAndRestore<arith::Facts> known(exprs_.facts, exprs_.facts.assuming(logical_not(node.condition)));
+      return branch(node.else_body, "} else ");
+    }
+    if (node.else_body.defined()) {
+      text_.line("} else {");
+      body(stmt, node.else_body);
+    }
+    text_.line('}');
+  }
+
+  void assertion(const ir::Assert& assertion) {
+    text_.line("if (", exprs_.scalar(logical_not(assertion.condition)).text, ") __trap();",
+               assertion.message.empty() ? "" : "  // " + comment_text(assertion.message));
+  }
+
+  const launch::Launch& launch_;
+  const lower::Kernel& kernel_;
+  Syntax& syntax_;
+  Text& text_;
+  ExprWriter exprs_;
+};
+
+}  // namespace
+
+std::string source_text(const launch::Plan& plan) {
+  Syntax syntax;
+  Text kernels;
+  for (const launch::Launch& launch : plan.launches) {
+    if (&launch != &plan.launches.front()) kernels.blank();
+    KernelWriter(launch, syntax, kernels).write(plan.program->noalias);
+  }
+  return concat("// Generated by Heddle from ", comment_text(plan.program->name), ". ", plan.name,
+                ".h launches these kernels, and checks what they assume.\n\n", syntax.preamble(), kernels.str());
+}
+
+}  // namespace heddle::codegen::cuda

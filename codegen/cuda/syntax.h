@@ -1,0 +1,56 @@
+#pragma once
+
+#include <set>
+#include <span>
+#include <string>
+
+#include "analysis/ir/expr.h"
+
+/// How CUDA spells types, literals and operations on single values.
+namespace heddle::codegen::cuda {
+
+/// Tightest first.
+enum class Precedence : uint8_t { Primary, Unary, Product, Sum, Bitwise, Comparison, And, Or, Conditional };
+
+struct Code {
+  std::string text;
+  Precedence precedence = Precedence::Primary;
+
+  /// In parentheses, if it binds less tightly than `loosest`.
+  std::string within(Precedence loosest) const { return precedence > loosest ? "(" + text + ")" : text; }
+};
+
+/// Remembers which headers and helpers the code that it gave out needs.
+class Syntax {
+ public:
+  /// A vector is one of CUDA's own, or else an aligned array.
+  std::string type(ir::Type type);
+  Code literal(const ir::Expr& literal);
+  Code cast(const Code& value, ir::Type from, ir::Type to);
+  /// Not `//` or `%` on floats. With `Op::FloorDiv` and `Op::FloorMod`, the operands may be negative.
+  Code binary(ir::Op op, ir::Type type, const Code& a, const Code& b);
+  Code negate(ir::Type type, const Code& value);
+  Code invert(ir::Type type, const Code& value);
+  static Code conditional(const Code& condition, const Code& a, const Code& b);
+  /// An intrinsic that `expand` leaves as it is.
+  Code intrinsic(const std::string& name, ir::Type result, ir::Type argument, std::span<const Code> arguments);
+
+  static Code lane(const std::string& vector, ir::Type type, int number);
+  std::string vector(ir::Type type, std::span<const Code> lanes);
+
+  /// The includes and helpers that are needed, each followed by an empty line.
+  std::string preamble() const;
+
+ private:
+  enum class Need : uint8_t { Float16, BFloat16, Vector, FloorDiv, FloorMod, BitCast };
+
+  Code c_cast(ir::Type to, const Code& value);
+  /// C++ computes in `int` what is narrower than that.
+  Code narrowed(ir::Type type, const Code& value);
+  Code math(const std::string& name, ir::Type type, std::span<const Code> arguments);
+  Code count_bits(const std::string& name, ir::Type type, const Code& value);
+
+  std::set<Need> needs_;
+};
+
+}  // namespace heddle::codegen::cuda

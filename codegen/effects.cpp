@@ -1,0 +1,52 @@
+#include "codegen/effects.h"
+
+#include <algorithm>
+
+#include "analysis/ir/visit.h"
+#include "codegen/expand.h"
+
+namespace heddle::codegen {
+
+Use& Effects::touch(const ir::Buffer& buffer, std::span<const ir::Expr> indices) {
+  if (const auto source = sources_.find(buffer); source != sources_.end()) return touch(source->second, indices);
+  Use& use = uses_[buffer];
+  const int lanes = !indices.empty() && is_contiguous(indices.back()) ? indices.back().type().lanes : 1;
+  use.widest_bytes = std::max(use.widest_bytes, buffer->type.bytes() * lanes);
+  return use;
+}
+
+void Effects::add(const ir::Stmt& stmt) {
+  const auto note_load = [&](const ir::Expr& expr) {
+    if (expr.is(ir::Op::Load) || expr.is(ir::Op::Pointer)) touch(expr.buffer(), expr.operands()).read = true;
+    if (expr.is(ir::Op::Pointer)) touch(expr.buffer(), {}).written = true;
+  };
+  ir::walk(stmt, [&](const ir::Stmt& part) {
+    ir::for_each_expr(part, [&](const ir::Expr& expr) { ir::walk(expr, note_load); });
+    if (const auto* block = part.as<ir::Block>()) {
+      for (const ir::Match& match : block->matches) sources_[match.buffer] = match.source.buffer;
+    } else if (const auto* store = part.as<ir::Store>()) {
+      Use& use = touch(store->buffer, store->indices);
+      use.written_first = use.written_first || !use.read;
+      use.written = true;
+    }
+  });
+}
+
+Use Effects::of(const ir::Buffer& buffer) const {
+  const auto found = uses_.find(buffer);
+  return found == uses_.end() ? Use() : found->second;
+}
+
+Effects effects_of(const lower::Program& program) {
+  Effects effects;
+  for (const lower::Kernel& kernel : program.kernels) effects.add(kernel.body);
+  return effects;
+}
+
+std::vector<ir::Var> sizes_of(const lower::Program& program) {
+  ir::Function signature;
+  for (const lower::Argument& argument : program.arguments) signature.params.push_back(argument.declared);
+  return ir::sizes_of(signature);
+}
+
+}  // namespace heddle::codegen

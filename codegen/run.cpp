@@ -1,0 +1,323 @@
+#include "codegen/run.h"
+
+#include <array>
+#include <cmath>
+#include <cstdio>
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "analysis/base/text.h"
+#include "analysis/ir/visit.h"
+#include "codegen/effects.h"
+#include "codegen/expand.h"
+#include "codegen/sim/arguments.h"
+#include "codegen/sim/compare.h"
+#include "codegen/sim/simulate.h"
+
+namespace heddle::codegen {
+namespace {
+
+using sim::Bytes;
+
+constexpr int kJitteredRuns = 5;
+/// Of each argument: its first contents, each side's memory, and the two arrays that are compared.
+constexpr double kCopies = 5;
+
+std::string rounded(double number) {
+  std::array<char, 32> text{};
+  std::snprintf(text.data(), text.size(), "%.3g", number);
+  return text.data();
+}
+
+/// Whether data that is negative or zero would make the results mostly NaN, or be divided by.
+bool needs_positive_data(const ir::Stmt& body) {
+  constexpr std::array<std::string_view, 6> kPartial = {"log", "log2", "log10", "sqrt", "rsqrt", "pow"};
+  bool needs = false;
+  ir::walk_exprs(body, [&](const ir::Expr& expr) {
+    const bool divides = expr.op() >= ir::Op::Div && expr.op() <= ir::Op::FloorMod && expr.type().is_integer() &&
+                         ir::contains(expr[1], [](const ir::Expr& part) { return part.is(ir::Op::Load); });
+    needs = needs || divides || (expr.is(ir::Op::Call) && llvm::is_contained(kPartial, expr.name()));
+  });
+  return needs;
+}
+
+bool has_poison(const Bytes& memory, ir::Type type) {
+  for (int64_t i = 0; type.is_float() && i < std::ssize(memory) / type.bytes(); ++i) {
+    if (is_poison(read_element(memory.data(), i, type).real)) return true;
+  }
+  return false;
+}
+
+class Runner {
+ public:
+  Runner(const ir::Function& unscheduled, const lower::Program& program, const RunOptions& options)
+      : unscheduled_(unscheduled), program_(program), options_(options), chance_(options.seed) {}
+
+  void run(RunResult& result) {
+    for (const std::string& name : options_.outputs) sim::find_buffer(program_, name);
+    bindings_ = sim::bind_scalars(program_, options_);
+    for (const auto& [var, value] : bindings_) result.values.emplace_back(var.name(), to_string(value, var.type()));
+    describe_buffers();
+    if (has_work()) compile(result);
+    check_limits();
+    fill_buffers();
+    if (reference_) run_reference();
+    simulate();
+    for (const std::string& name : options_.outputs) {
+      const Buffer& buffer = buffer_named(name);
+      result.outputs.push_back(buffer.layout.gather(buffer.got));
+    }
+    for (const Buffer& buffer : buffers_) {
+      if (buffer.written) result.written.push_back(buffer.name);
+    }
+    result.status = result.message.empty() ? RunResult::Status::Matches : RunResult::Status::Uncompared;
+    if (reference_) compare(result);
+  }
+
+ private:
+  struct Buffer {
+    size_t position = 0;
+    std::string name;
+    sim::Layout layout;
+    Use use;  ///< By the unscheduled function.
+    bool written = false;
+    bool poisoned = false;
+    const Array* input = nullptr;
+    double bytes = 0;
+    Bytes first;
+    Bytes expected;
+    Bytes got;
+  };
+
+  Buffer& buffer_named(const std::string& name) {
+    const size_t position = sim::find_buffer(program_, name);
+    return *llvm::find_if(buffers_, [&](const Buffer& buffer) { return buffer.position == position; });
+  }
+
+  /// Whether both take the same arguments, as a schedule that changes no layout leaves them.
+  bool is_comparable() const {
+    const auto same = [](const ir::Param& param, const lower::Argument& argument) {
+      const ir::Buffer& a = param.buffer;
+      const ir::Buffer& b = argument.declared.buffer;
+      if (!a.defined() || !b.defined()) return a.defined() == b.defined();
+      return a->type == b->type && ir::equal(a->shape, b->shape) && ir::equal(a->strides, b->strides);
+    };
+    return std::equal(unscheduled_.params.begin(), unscheduled_.params.end(), program_.arguments.begin(),
+                      program_.arguments.end(), same);
+  }
+
+  void describe_buffers() {
+    const Effects written_as(unscheduled_.body);
+    const Effects lowered = effects_of(program_);
+    const bool comparable = is_comparable();
+    for (size_t position = 0; position < program_.arguments.size(); ++position) {
+      const lower::Argument& argument = program_.arguments[position];
+      if (!argument.declared.buffer.defined()) continue;
+      Buffer buffer{position, argument.declared.buffer->name, sim::Layout(argument.declared.buffer, bindings_)};
+      buffer.use = comparable ? written_as.of(unscheduled_.params[position].buffer) : lowered.of(argument.flat);
+      buffer.written = buffer.use.written || lowered.of(argument.flat).written;
+      buffer.bytes = std::max(buffer.layout.bytes(), bytes_of(argument.flat));
+      buffers_.push_back(std::move(buffer));
+    }
+    for (const auto& [name, array] : options_.inputs) {
+      Buffer& buffer = buffer_named(name);
+      if (buffer.input != nullptr) throw InputError(concat(quote(buffer.name), " is given two arrays"));
+      sim::check_input(name, array, buffer.layout);
+      buffer.input = &array;
+    }
+  }
+
+  double bytes_of(const ir::Buffer& flat) const {
+    return std::max(0.0, static_cast<double>(sim::evaluate(flat->shape[0], bindings_, flat->origin))) *
+           flat->type.bytes();
+  }
+
+  /// Kernels are lowered for sizes from 1 up. A size of 0 is handled as the launcher does.
+  bool has_work() const {
+    const std::vector<ir::Var> sizes = sizes_of(program_);
+    const auto zero = llvm::find_if(bindings_, [&](const auto& bound) {
+      return bound.second.integer == 0 && llvm::is_contained(sizes, bound.first);
+    });
+    if (zero == bindings_.end()) return true;
+    for (const Buffer& buffer : buffers_) {
+      if (!buffer.written || element_count(buffer.layout.shape) == 0) continue;
+      throw InputError(concat("the size ", quote(zero->first.name()),
+                              " may be 0 only if that leaves nothing to write, but ", quote(buffer.name), " has shape ",
+                              shape_text(buffer.layout.shape)));
+    }
+    return false;
+  }
+
+  void compile(RunResult& result) {
+    for (const lower::Kernel& kernel : program_.kernels) kernels_.push_back(sim::compile_kernel(kernel, bindings_));
+    if (!is_comparable()) {
+      result.message = "the unscheduled program is no reference: it takes other arguments than the scheduled one";
+      return;
+    }
+    try {
+      reference_ = sim::compile_function(unscheduled_, bindings_, sim::Rounding::Exact);
+    } catch (const Fault& fault) {
+      result.message = concat("the unscheduled program is no reference: ", fault.what());
+    }
+  }
+
+  void check_limits() {
+    double scratch = reference_ ? static_cast<double>(reference_->private_bytes()) : 0;
+    for (const sim::KernelCode& kernel : kernels_) {
+      const sim::Cost cost = cost_of(kernel);
+      operations_ += cost.operations;
+      scratch = std::max(scratch, cost.bytes);
+    }
+    const double operations = std::max(operations_, reference_ ? reference_->operations : 0);
+    if (operations > options_.max_operations) {
+      throw InputError(concat("simulating ", quote(program_.name), " would take about ", rounded(operations),
+                              " operations, and the limit is ", rounded(options_.max_operations),
+                              "; use smaller sizes"));
+    }
+    double bytes = scratch;
+    for (const Buffer& buffer : buffers_) {
+      const double dense = static_cast<double>(element_count(buffer.layout.shape)) * buffer.layout.type.bytes();
+      bytes += kCopies * std::max(buffer.bytes, dense);
+    }
+    for (const ir::Buffer& buffer : program_.workspace) bytes += bytes_of(buffer);
+    if (bytes > static_cast<double>(options_.max_bytes)) {
+      throw InputError(concat("simulating ", quote(program_.name), " would take ", rounded(bytes / 0x1p30),
+                              " GiB of memory, and the limit is ",
+                              rounded(static_cast<double>(options_.max_bytes) / 0x1p30), " GiB; use smaller sizes"));
+    }
+  }
+
+  void fill_randomly(Buffer& buffer) {
+    buffer.poisoned = false;
+    sim::fill_randomly(buffer.first, buffer.layout.type, needs_positive_data(unscheduled_.body), chance_);
+  }
+
+  void fill_buffers() {
+    for (Buffer& buffer : buffers_) {
+      buffer.first.resize(static_cast<size_t>(buffer.bytes));
+      poison(buffer.first, buffer.layout.type);
+      if (buffer.input != nullptr) {
+        buffer.layout.scatter(*buffer.input, buffer.first);
+      } else if (buffer.use.written_first && (reference_ || !buffer.use.read)) {
+        buffer.poisoned = true;
+      } else {
+        fill_randomly(buffer);
+      }
+    }
+  }
+
+  sim::Meter meter(std::string_view phase, double estimate, uint64_t seed = 0) const {
+    const auto report = [this, phase, estimate](double spent) {
+      if (options_.progress) options_.progress(phase, std::min(1.0, spent / estimate));
+    };
+    return {options_.max_operations, report, seed};
+  }
+
+  /// Leaves the results in each buffer's `expected`.
+  void execute(const sim::Code& code, uint64_t seed) {
+    sim::Memories memories;
+    for (Buffer& buffer : buffers_) {
+      buffer.expected = buffer.first;
+      memories[unscheduled_.params[buffer.position].buffer] = &buffer.expected;
+    }
+    sim::Meter counted = meter("running the reference", code.operations, seed);
+    try {
+      sim::Thread(code, memories).resume(counted);
+    } catch (const Fault& fault) {
+      Diagnostic diagnostic = fault.diagnostic();
+      diagnostic.notes.push_back({"this happens in the unscheduled program"});
+      throw Fault(std::move(diagnostic));
+    }
+  }
+
+  /// A buffer that is written first and then read may still be an input in part, as in a scan. Its poison then shows.
+  void run_reference() {
+    execute(*reference_, 0);
+    const auto is_suspect = [](const Buffer& buffer) { return buffer.poisoned && buffer.use.read; };
+    const auto is_spoiled = [](const Buffer& buffer) {
+      return buffer.written && has_poison(buffer.layout.gather(buffer.expected).bytes, buffer.layout.type);
+    };
+    if (llvm::none_of(buffers_, is_suspect) || llvm::none_of(buffers_, is_spoiled)) return;
+    for (Buffer& buffer : buffers_) {
+      if (is_suspect(buffer)) fill_randomly(buffer);
+    }
+    execute(*reference_, 0);
+  }
+
+  void simulate() {
+    sim::Memories memories;
+    for (Buffer& buffer : buffers_) {
+      buffer.got = buffer.first;
+      memories[program_.arguments[buffer.position].flat] = &buffer.got;
+    }
+    std::vector<Bytes> workspace;
+    workspace.reserve(program_.workspace.size());
+    for (const ir::Buffer& buffer : program_.workspace) {
+      poison(workspace.emplace_back(static_cast<size_t>(bytes_of(buffer))), buffer->type);
+      memories[buffer] = &workspace.back();
+    }
+    sim::Meter counted = meter("simulating", operations_);
+    for (const sim::KernelCode& kernel : kernels_) launch(kernel, memories, counted);
+  }
+
+  void compare(RunResult& result) {
+    std::vector<std::pair<const Buffer*, sim::Comparison>> outputs;
+    for (const Buffer& buffer : buffers_) {
+      if (!buffer.written) continue;
+      result.compared += element_count(buffer.layout.shape);
+      outputs.emplace_back(&buffer, sim::Comparison(buffer.name, buffer.layout.gather(buffer.expected),
+                                                    buffer.layout.gather(buffer.got)));
+    }
+    const auto first_mismatch = [&]() -> std::optional<Mismatch> {
+      for (const auto& output : outputs) {
+        if (auto mismatch = output.second.mismatch()) return mismatch;
+      }
+      return std::nullopt;
+    };
+    result.mismatch = first_mismatch();
+    if (!result.mismatch) return;
+    // Most schedules keep the order of each sum, and never come to pay for measuring the rounding errors.
+    const sim::Code jittered = sim::compile_function(unscheduled_, bindings_, sim::Rounding::Jittered);
+    const bool inexact = llvm::all_of(outputs, [](const auto& output) { return output.second.is_only_inexact(); });
+    const int runs = jittered.has(sim::Opcode::Jitter) ? (inexact ? kJitteredRuns : 1) : 0;
+    for (int run = 0; run < runs && result.mismatch; ++run) {
+      try {
+        execute(jittered, options_.seed + run);
+      } catch (const Fault&) {
+        break;  // An index or a loop hangs on an exact sum. The tolerance stays as it is.
+      }
+      for (auto& [buffer, comparison] : outputs) comparison.allow(buffer->layout.gather(buffer->expected));
+      result.mismatch = first_mismatch();
+    }
+    if (result.mismatch) result.status = RunResult::Status::Differs;
+  }
+
+  const ir::Function& unscheduled_;
+  const lower::Program& program_;
+  const RunOptions& options_;
+  std::mt19937_64 chance_;
+  sim::Bindings bindings_;
+  std::vector<Buffer> buffers_;
+  std::vector<sim::KernelCode> kernels_;
+  double operations_ = 0;  ///< Of the kernels.
+  std::optional<sim::Code> reference_;
+};
+
+}  // namespace
+
+std::string to_string(const Mismatch& mismatch) {
+  return concat(mismatch.buffer, "[", mismatch.index.empty() ? "()" : join(mismatch.index, ", "), "] is ", mismatch.got,
+                ", but the unscheduled program gives ", mismatch.expected, " (", mismatch.count, " of ",
+                count_of(mismatch.total, "element"), mismatch.count == 1 ? " differs)" : " differ)");
+}
+
+RunResult run(const ir::Function& unscheduled, const lower::Program& program, const RunOptions& options) {
+  RunResult result;
+  if (std::optional<Diagnostic> fault =
+          catch_fault(program.origin, [&] { Runner(unscheduled, program, options).run(result); })) {
+    return {.values = std::move(result.values), .diagnostics = {std::move(*fault)}};
+  }
+  return result;
+}
+
+}  // namespace heddle::codegen

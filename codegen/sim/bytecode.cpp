@@ -1,0 +1,25 @@
+#include "codegen/sim/bytecode.h"
+
+#include <algorithm>
+
+#include <llvm/ADT/STLExtras.h>
+
+namespace heddle::codegen::sim {
+
+int64_t Memory::bytes() const {
+  // Far beyond any limit on memory, yet sums of these do not overflow.
+  constexpr int64_t kMaxElements = int64_t{1} << 48;
+  return std::min(elements, kMaxElements) * buffer->type.element().bytes();
+}
+
+bool Code::has(Opcode opcode) const {
+  return llvm::any_of(instructions, [&](const Instruction& instruction) { return instruction.opcode == opcode; });
+}
+
+int64_t Code::private_bytes() const {
+  int64_t total = 0;
+  for (const Memory& memory : memories) total += memory.is_private ? memory.bytes() : 0;
+  return total;
+}
+
+}  // namespace heddle::codegen::sim

@@ -1,0 +1,49 @@
+#include "codegen/sim/compile.h"
+
+#include "analysis/arith/evaluate.h"
+#include "analysis/base/text.h"
+#include "codegen/error.h"
+#include "codegen/sim/compiler.h"
+
+namespace heddle::codegen::sim {
+
+std::optional<int64_t> try_evaluate(const ir::Expr& expr, const Bindings& bindings) {
+  arith::Assignment integers;
+  for (const auto& [var, value] : bindings) {
+    if (!var.type().is_float()) integers.emplace_back(var, value.integer);
+  }
+  return arith::evaluate(expr, integers);
+}
+
+int64_t evaluate(const ir::Expr& expr, const Bindings& bindings, Origin origin) {
+  const std::optional<int64_t> value = try_evaluate(expr, bindings);
+  if (!value) unsupported(concat("the extent ", expr, " has no value at these sizes"), origin);
+  return *value;
+}
+
+KernelCode compile_kernel(const lower::Kernel& kernel, const Bindings& bindings) {
+  KernelCode result{.shared = kernel.shared, .origin = kernel.origin};
+  Compiler compiler(Compiler::Subject::Kernel, bindings, Rounding::Exact, kernel.origin);
+  const auto declare = [&](std::string_view level, const auto& axes, auto& extents, auto& indices) {
+    for (size_t axis = 0; axis < axes.size(); ++axis) {
+      extents[axis] = std::max<int64_t>(evaluate(axes[axis].extent, bindings, kernel.origin), 0);
+      indices[axis] = compiler.declare_index(axes[axis].index, concat(level, '.', "xyz"[axis]), extents[axis]);
+    }
+  };
+  declare("blockIdx", kernel.grid, result.grid, result.block_index);
+  declare("threadIdx", kernel.block, result.block, result.thread_index);
+  for (const ir::Buffer& buffer : kernel.buffers) compiler.declare_buffer(buffer, false);
+  for (const ir::Buffer& buffer : kernel.shared) compiler.declare_buffer(buffer, false);
+  result.code = std::move(compiler).finish(kernel.body);
+  return result;
+}
+
+Code compile_function(const ir::Function& function, const Bindings& bindings, Rounding rounding) {
+  Compiler compiler(Compiler::Subject::Function, bindings, rounding, function.origin);
+  for (const ir::Param& param : function.params) {
+    if (param.buffer.defined()) compiler.declare_buffer(param.buffer, false);
+  }
+  return std::move(compiler).finish(function.body);
+}
+
+}  // namespace heddle::codegen::sim

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "analysis/lower/program.h"
+#include "codegen/sim/bytecode.h"
+
+/// From statements to bytecode, for known sizes. Both functions throw Fault for what the machine cannot run.
+namespace heddle::codegen::sim {
+
+/// The values of the sizes and the scalar parameters.
+using Bindings = std::vector<std::pair<ir::Var, Scalar>>;
+
+/// The value of an integer expression over the bindings, if it has one.
+std::optional<int64_t> try_evaluate(const ir::Expr& expr, const Bindings& bindings);
+/// Throws Fault if it has none.
+int64_t evaluate(const ir::Expr& expr, const Bindings& bindings, Origin origin);
+
+struct KernelCode {
+  Code code;
+  std::array<int64_t, 3> grid{};
+  std::array<int64_t, 3> block{};
+  std::array<Register, 3> block_index{};
+  std::array<Register, 3> thread_index{};
+  std::vector<ir::Buffer> shared;
+  Origin origin;
+};
+
+KernelCode compile_kernel(const lower::Kernel& kernel, const Bindings& bindings);
+
+enum class Rounding : uint8_t {
+  Exact,
+  Jittered,  ///< Each floating-point sum is off by one place, up or down at random.
+};
+
+/// The function as it is written: blocks, views and all, with every loop in order. It goes through no lowering pass
+/// and no simplification.
+Code compile_function(const ir::Function& function, const Bindings& bindings, Rounding rounding);
+
+}  // namespace heddle::codegen::sim

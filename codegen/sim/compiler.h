@@ -1,0 +1,86 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/ir/stmt.h"
+#include "codegen/sim/assembler.h"
+#include "codegen/sim/compile.h"
+
+namespace heddle::codegen::sim {
+
+/// What stands behind compile.h. Its parts are in expressions.cpp, buffers.cpp and statements.cpp.
+class Compiler {
+ public:
+  enum class Subject : uint8_t { Kernel, Function };
+
+  Compiler(Subject subject, const Bindings& bindings, Rounding rounding, Origin origin);
+
+  /// A block's or thread's index, which whoever runs the code sets.
+  Register declare_index(const ir::Var& var, std::string name, int64_t extent);
+  void declare_buffer(const ir::Buffer& buffer, bool is_private);
+  Code finish(const ir::Stmt& body) &&;
+
+ private:
+  using Lanes = std::vector<Value>;
+
+  /// How a buffer's indices reach memory. Its offset and strides count the buffer's elements, which may be vectors.
+  struct View {
+    Register pointer = 0;
+    int64_t scalars = 0;  ///< In all of the memory.
+    Value offset;
+    std::vector<Value> shape;
+    std::vector<Value> strides;
+  };
+
+  // Expressions.
+  Lanes lanes(const ir::Expr& expr);
+  Lanes lanes_of(const ir::Expr& expr);
+  Value scalar(const ir::Expr& expr) { return lanes(expr).front(); }
+  /// The same, where overflow of int32 or int64 is a fault or else wraps.
+  Lanes lanes(const ir::Expr& expr, bool checked);
+  Value index(const ir::Expr& expr) { return lanes(expr, true).front(); }
+  Value lane(const ir::Expr& expr, std::span<const Value> operands, int number);
+  Lanes choice(const ir::Expr& condition, const ir::Expr& a, const ir::Expr& b);
+  Value literal(Scalar value, ir::Type type);
+  Value apply(Operation operation, ir::Type type, ir::Type source, std::span<const Value> operands);
+  Value test(ir::Op op, ir::Type type, const Value& a, const Value& b);
+  Value float_arithmetic(ir::Op op, ir::Type type, const Value& a, const Value& b);
+  Value integer_arithmetic(ir::Op op, const ir::Expr& expr, const Value& a, const Value& b);
+  Value narrow(Value value, ir::Type type);
+
+  // Buffers.
+  const View& view_of(const ir::Buffer& buffer) const;
+  void match(const ir::Match& match);
+  /// A load or store for each lane, complete but for its `to`.
+  std::vector<Instruction> accesses(const ir::Buffer& buffer, std::span<const ir::Expr> indices, bool stores);
+  void check_index(const ir::Buffer& buffer, size_t axis, const Value& index);
+  void check_alignment(const ir::Buffer& buffer, const Lanes& index);
+  Lanes load(const ir::Expr& expr);
+  void store(const ir::Store& store);
+
+  // Statements.
+  void statement(const ir::Stmt& stmt);
+  void block(const ir::Block& block);
+  void loop(const ir::For& loop);
+  void repeat(const ir::While& loop);
+  void barrier(const ir::Barrier& barrier);
+  void guarded(const Value& condition, llvm::function_ref<void()> then_body,
+               llvm::function_ref<void()> else_body = nullptr);
+  /// For a condition or a let, whose overflow is a fault unless it depends on data.
+  Lanes control(const ir::Expr& expr);
+
+  uint32_t site(std::string_view rule, std::function<std::string(int64_t)> describe);
+  void require(const Value& condition, uint32_t site, const Value& shown = Value::of(0));
+
+  Subject subject_;
+  Rounding rounding_;
+  Assembler assembler_;
+  std::unordered_map<ir::Var, Lanes> values_;
+  std::unordered_map<ir::Buffer, View> views_;
+  std::vector<std::pair<std::string, Register>> witness_;
+  Origin origin_;
+  bool checked_ = true;
+};
+
+}  // namespace heddle::codegen::sim

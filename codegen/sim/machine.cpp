@@ -1,0 +1,130 @@
+#include "codegen/sim/machine.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include <llvm/ADT/STLExtras.h>
+
+#include "codegen/error.h"
+
+namespace heddle::codegen::sim {
+namespace {
+
+constexpr int64_t kOperationsBetweenReports = int64_t{1} << 23;
+
+double neighbour(double value, ir::Type type, bool upwards) {
+  if (!std::isfinite(value) || value == 0) return value;
+  return round_to(value + (upwards ? 1 : -1) * spacing(value, type), type);
+}
+
+}  // namespace
+
+Meter::Meter(double limit, std::function<void(double)> report, uint64_t seed)
+    : limit_(limit), report_(std::move(report)), chance_(seed) {}
+
+bool Meter::settle() {
+  const double spent = granted_ - static_cast<double>(credit_);
+  if (spent > limit_) return false;
+  if (report_ && granted_ > 0) report_(spent);
+  credit_ = static_cast<int64_t>(std::min<double>(kOperationsBetweenReports, limit_ - spent));
+  granted_ = spent + static_cast<double>(credit_);
+  return true;
+}
+
+Thread::Thread(const Code& code, const Memories& memories)
+    : code_(&code), next_(code.instructions.data()), registers_(code.registers) {
+  for (const Memory& memory : code.memories) {
+    Bytes& bytes = memory.is_private ? private_.emplace_back(memory.bytes()) : *memories.at(memory.buffer);
+    registers_[memory.pointer].pointer = bytes.data();
+  }
+}
+
+Diagnostic Thread::diagnose(const Instruction& instruction, int64_t value) const {
+  const Site& site = code_->sites[instruction.site];
+  Diagnostic diagnostic{.rule = std::string(site.rule), .message = site.describe(value), .origin = site.origin};
+  for (const auto& [name, which] : site.witness) {
+    WitnessValue shown{name, registers_[which].integer};
+    while (llvm::any_of(diagnostic.witness, [&](const WitnessValue& other) { return other.name == shown.name; })) {
+      shown.name += '\'';
+    }
+    diagnostic.witness.push_back(shown);
+  }
+  return diagnostic;
+}
+
+void Thread::fail(const Instruction& instruction, int64_t value) const { throw Fault(diagnose(instruction, value)); }
+
+const Instruction& Thread::resume(Meter& meter) {
+  Scalar* const r = registers_.data();
+  const auto index = [&](const Instruction& access) {
+    const uint64_t sum = static_cast<uint64_t>(r[access.a].integer) + static_cast<uint64_t>(r[access.b].integer);
+    if (sum >= static_cast<uint64_t>(access.count)) [[unlikely]]
+      fail(access, static_cast<int64_t>(sum));
+    return static_cast<int64_t>(sum);
+  };
+  for (const Instruction* at = next_;; ++at) {
+    const Instruction& i = *at;
+    switch (i.opcode) {
+      case Opcode::Move:
+        r[i.to] = r[i.a];
+        break;
+      case Opcode::MulAdd:
+        r[i.to].integer = static_cast<int64_t>(static_cast<uint64_t>(r[i.a].integer) * r[i.b].integer + r[i.c].integer);
+        break;
+      case Opcode::AddFloat32:
+        r[i.to].real = static_cast<float>(r[i.a].real + r[i.b].real);
+        break;
+      case Opcode::MulFloat32:
+        r[i.to].real = static_cast<float>(r[i.a].real * r[i.b].real);
+        break;
+      case Opcode::Apply:
+        r[i.to] = i.operation(r[i.a], r[i.b], r[i.c], i);
+        break;
+      case Opcode::Jitter:
+        r[i.to].real = neighbour(r[i.a].real, i.type, meter.toss());
+        break;
+      case Opcode::Load:
+        r[i.to] = read_element(r[i.c].pointer, index(i), i.type);
+        break;
+      case Opcode::LoadFloat32: {
+        float value = 0;
+        std::memcpy(&value, r[i.c].pointer + index(i) * sizeof value, sizeof value);
+        r[i.to].real = value;
+        break;
+      }
+      case Opcode::Store:
+        write_element(r[i.c].pointer, index(i), i.type, r[i.to]);
+        break;
+      case Opcode::StoreFloat32: {
+        const auto value = static_cast<float>(r[i.to].real);
+        std::memcpy(r[i.c].pointer + index(i) * sizeof value, &value, sizeof value);
+        break;
+      }
+      case Opcode::Poison:
+        poison({r[i.c].pointer, static_cast<size_t>(i.count * i.type.bytes())}, i.type);
+        break;
+      case Opcode::Require:
+        if (r[i.a].integer == 0) fail(i, r[i.b].integer);
+        break;
+      case Opcode::Jump:
+        at += i.distance;
+        break;
+      case Opcode::JumpUnless:
+        if (r[i.a].integer == 0) at += i.distance;
+        break;
+      case Opcode::Loop:
+        if (!meter.spend(i.count)) [[unlikely]]
+          fail(i, 0);
+        if (++r[i.to].integer < r[i.a].integer) at += i.distance;
+        break;
+      case Opcode::Barrier:
+      case Opcode::WarpBarrier:
+      case Opcode::Stop:
+        next_ = at + 1;
+        return i;
+    }
+  }
+}
+
+}  // namespace heddle::codegen::sim
