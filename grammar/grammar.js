@@ -164,7 +164,10 @@ export default grammar({
     )),
     with_statement: ($) => seq(
       isAsync, 'with',
-      choice(separated(',', field('item', $.with_item)), prec.dynamic(1, seq('(', commas(field('item', $.with_item)), ')'))),
+      choice(
+        separated(',', field('item', $.with_item)),
+        prec.dynamic(1, seq('(', commas(field('item', $.with_item)), ')')),
+      ),
       $._suite,
     ),
     with_item: ($) => seq(field('value', $._expression), optional(seq('as', field('target', $._target)))),
@@ -231,7 +234,9 @@ export default grammar({
     ),
     _sequence_item: ($) => choice($._pattern, $.star_pattern),
     _open_sequence: ($) => withComma($._sequence_item),
-    as_pattern: ($) => seq(field('pattern', choice($.or_pattern, $._closed_pattern)), 'as', field('name', $.identifier)),
+    as_pattern: ($) => seq(
+      field('pattern', choice($.or_pattern, $._closed_pattern)), 'as', field('name', $.identifier),
+    ),
     or_pattern: ($) => seq($._closed_pattern, repeat1(seq('|', $._closed_pattern))),
     literal_pattern: ($) => choice(
       $.none, $.true, $.false, $.string, $.concatenation, $._signed, alias($._complex, $.binary),
@@ -250,7 +255,8 @@ export default grammar({
     pair_pattern: ($) => seq(field('key', choice($.literal_pattern, $.dotted_name)), ':', field('pattern', $._pattern)),
     rest_pattern: ($) => seq('**', field('name', $.identifier)),
     class_pattern: ($) => seq(
-      field('class', $.dotted_name), '(', optional(commas(field('argument', choice($._pattern, $.keyword_pattern)))), ')',
+      field('class', $.dotted_name),
+      '(', optional(commas(field('argument', choice($._pattern, $.keyword_pattern)))), ')',
     ),
     keyword_pattern: ($) => seq(field('name', $.identifier), '=', field('pattern', $._pattern)),
 
@@ -318,8 +324,12 @@ export default grammar({
       optional(field('lower', $._expression)), ':', optional(field('upper', $._expression)),
       optional(seq(':', optional(field('step', $._expression)))),
     ),
-    call: ($) => prec(POSTFIX, seq(field('function', $._operand), field('arguments', choice($.arguments, $.generator)))),
-    arguments: ($) => seq('(', optional(commas(choice($._named, $.starred, $.double_starred, $.keyword_argument))), ')'),
+    call: ($) => prec(POSTFIX, seq(
+      field('function', $._operand), field('arguments', choice($.arguments, $.generator)),
+    )),
+    arguments: ($) => seq(
+      '(', optional(commas(choice($._named, $.starred, $.double_starred, $.keyword_argument))), ')',
+    ),
     keyword_argument: ($) => seq(field('name', $._name), '=', field('value', $._expression)),
 
     // Displays.

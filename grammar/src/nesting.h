@@ -182,6 +182,11 @@ static inline Item step_in_text(Cursor* cursor, Nesting* nesting) {
   return ItemText;
 }
 
+/// A backslash in code hides a quote, as it would in a string. Else each `\"""` would open a string that never ends.
+static inline void read_stray_escape(Cursor* cursor) {
+  if (is_quote(peek(cursor)) || peek(cursor) == '\\') advance(cursor);
+}
+
 static inline Item close_bracket(Nesting* nesting, int32_t closer) {
   return depth_of(nesting) > 0 && ")]}}"[kind_of(top_of(nesting))] == closer ? pop(nesting) : ItemUnmatched;
 }
@@ -199,6 +204,7 @@ static inline Item step_in_code(Cursor* cursor, Nesting* nesting) {
   advance(cursor);
   if (c == '#') finish_line(cursor);
   if (c == '#' || is_space(c) || (c == '\\' && accept_line_break(cursor))) return ItemBlank;
+  if (c == '\\') read_stray_escape(cursor);
   if (c == '(' || c == '[' || c == '{') return push(nesting, c == '(' ? Paren : c == '[' ? Square : Curly);
   if (is_closer(c)) return close_bracket(nesting, c);
   if (c != ':' || kind_of(top_of(nesting)) != Field) return ItemOther;
@@ -235,7 +241,9 @@ static inline uint32_t read_blank_lines(Cursor* cursor, bool mark) {
       if (mark) mark_end(cursor);
     } else if (accept(cursor, '\\')) {
       if (joined_at == 0) joined_at = column;
-      if (!accept_line_break(cursor)) return column;
+      if (accept_line_break(cursor)) continue;
+      read_stray_escape(cursor);
+      return column;
     } else {
       return c == kEnd ? 0 : joined_at != 0 ? joined_at : column;
     }

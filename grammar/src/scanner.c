@@ -35,16 +35,19 @@ typedef struct {
   uint8_t due;
   uint8_t gap;
   uint8_t looks;
+  uint8_t toll;     ///< See `scan_toll`.
   uint8_t levels;   ///< How many blocks are open.
   uint32_t indent;  ///< Of the current line, or between lines of the next.
   uint32_t indents[kHeddleMaxIndents];
   Nesting nesting;
 } Scanner;
 
-enum { kHeaderSize = 6, kMaxNumberSize = 5 };
+enum { kHeaderSize = 7, kToll = 24, kMaxNumberSize = 5 };
 _Static_assert(kHeaderSize + kMaxNumberSize * (1 + kHeddleMaxIndents) + sizeof(Nesting) <=
                    TREE_SITTER_SERIALIZATION_BUFFER_SIZE,
                "the largest state must fit the runtime's buffer");
+
+static const uint32_t kOneLine = UINT32_MAX;
 
 static uint32_t block_indent(const Scanner* scanner) {
   return scanner->levels == 0 ? 0 : scanner->indents[scanner->levels - 1];
@@ -86,9 +89,13 @@ static bool scan_newline(Scanner* scanner, Cursor* cursor) {
   return emit(cursor, Newline);
 }
 
-static bool scan_comment(Cursor* cursor) {
-  finish_line(cursor);
-  mark_end(cursor);
+/// A comment, with those on the next lines that are in `column` or deeper. They are one token because the runtime
+/// corrupts its memory when a node has more than 65,535 children.
+static bool scan_comment(Cursor* cursor, uint32_t column) {
+  do {
+    finish_line(cursor);
+    mark_end(cursor);
+  } while (column != kOneLine && read_blank_lines(cursor, false) >= column && peek(cursor) == '#');
   return emit(cursor, Comment);
 }
 
@@ -114,7 +121,7 @@ static bool scan_gap(Scanner* scanner, Cursor* cursor) {
   const uint32_t block = block_indent(scanner);
   if (scanner->indent > block || (scanner->indent < block && column < block)) return scan_indentation(scanner, cursor);
   scanner->gap = GapAfterComment;
-  return scan_comment(cursor);
+  return scan_comment(cursor, scanner->indent < block ? block : 0);
 }
 
 /// Skips a line that does not close, with the deeper lines after it unless they are the body of a header.
@@ -152,6 +159,14 @@ static bool scan_skipped(Scanner* scanner, Cursor* cursor) {
   }
   if (peek(cursor) == kEnd) close_all(nesting);
   return emit(cursor, Skipped);
+}
+
+/// The parser tries several recoveries and keeps the cheapest. To skip a whole line costs it less than a second error,
+/// so it would swallow the good lines between two bad ones. Therefore a recovery that has skipped a line end, instead
+/// of resuming there, is made to skip a run of empty tokens too, and loses.
+static bool scan_toll(Scanner* scanner, Cursor* cursor) {
+  scanner->toll--;
+  return emit(cursor, StringEnd);
 }
 
 /// The next token in the text of an f-string or of a format spec.
@@ -198,11 +213,13 @@ static bool skip_blanks(Cursor* cursor, bool line_breaks) {
   for (;;) {
     const int32_t c = peek(cursor);
     if (!is_space(c) && c != '\\' && !(line_breaks && is_line_break(c))) return true;
-    skip(cursor);
-    if (c != '\\') continue;
-    if (!is_line_break(peek(cursor))) return false;
-    if (peek(cursor) == '\r') skip(cursor);
-    if (peek(cursor) == '\n') skip(cursor);
+    if (accept(cursor, '\\')) {
+      if (!is_line_break(peek(cursor))) return false;
+      if (peek(cursor) == '\r') skip(cursor);
+      if (peek(cursor) == '\n') skip(cursor);
+    } else {
+      skip(cursor);
+    }
   }
 }
 
@@ -210,6 +227,7 @@ static bool scan(Scanner* scanner, Cursor* cursor, const bool* valid) {
   Nesting* nesting = &scanner->nesting;
   const bool recovering = valid[Skipped];  // Only then does the parser call every token valid.
   if (scanner->due == DueFirstLine) return scan_newline(scanner, cursor);
+  if (scanner->toll > 0 && recovering) return scan_toll(scanner, cursor);
   if (scanner->gap != NoGap) return scan_gap(scanner, cursor);
   if (scanner->indent != block_indent(scanner)) return scan_indentation(scanner, cursor);
   end_broken_spec(cursor, nesting);
@@ -221,9 +239,10 @@ static bool scan(Scanner* scanner, Cursor* cursor, const bool* valid) {
   const int32_t c = peek(cursor);
   if (scanner->due == DueBrokenLine || scanner->due == DueRunawayString) return scan_broken_line(scanner, cursor);
   if (!is_clean) return recovering && scan_skipped(scanner, cursor);
-  if (c == '#') return scan_comment(cursor);
+  if (c == '#') return scan_comment(cursor, depth_of(nesting) > 0 ? 0 : kOneLine);
   if (is_line_end(c)) {
     close_all(nesting);
+    scanner->toll = recovering || !valid[Newline] ? kToll : 0;
     return scanner->due != DueEndOfFile && scan_newline(scanner, cursor);
   }
   if (scanner->due == DueMatch) {
@@ -258,8 +277,8 @@ void tree_sitter_heddle_external_scanner_destroy(void* payload) { free(payload);
 unsigned tree_sitter_heddle_external_scanner_serialize(void* payload, char* buffer) {
   const Scanner* scanner = payload;
   const Nesting* nesting = &scanner->nesting;
-  const uint8_t header[kHeaderSize] = {scanner->due, scanner->gap, scanner->looks, scanner->levels, nesting->brackets,
-                                       nesting->strings};
+  const uint8_t header[kHeaderSize] = {scanner->due,    scanner->gap,      scanner->looks,  scanner->toll,
+                                       scanner->levels, nesting->brackets, nesting->strings};
   memcpy(buffer, header, kHeaderSize);
   uint8_t* out = write_number((uint8_t*)buffer + kHeaderSize, scanner->indent);
   for (unsigned i = 0; i < scanner->levels; ++i) out = write_number(out, scanner->indents[i]);
@@ -275,6 +294,7 @@ void tree_sitter_heddle_external_scanner_deserialize(void* payload, const char* 
   scanner->due = *in++;
   scanner->gap = *in++;
   scanner->looks = *in++;
+  scanner->toll = *in++;
   scanner->levels = *in++;
   nesting->brackets = *in++;
   nesting->strings = *in++;

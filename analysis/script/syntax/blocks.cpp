@@ -99,7 +99,7 @@ void Converter::each_line(const TreeNode& parent, const std::function<void(const
 Converter::Line Converter::read_line(const TreeNode& parent, const TreeNode& first) {
   Line line{.first = &first, .end = first.next, .origin = first.origin};
   if (first.type == "stray_block" || first.type == "stray_clause") {
-    line.error = explain_stray(parent, first);
+    line.error = explain_stray(first);
     return line;
   }
   if (!parent.has_error) return line;
@@ -136,7 +136,7 @@ Converter::Line Converter::read_line(const TreeNode& parent, const TreeNode& fir
   return line;
 }
 
-Rejection Converter::explain_stray(const TreeNode& parent, const TreeNode& stray) const {
+Rejection Converter::explain_stray(const TreeNode& stray) const {
   if (stray.type == "stray_clause") {
     const TreeNode& keyword = keyword_of(*stray.first_child);
     const std::string_view owner = is_one_of(keyword.type, "else elif") ? "if" : "try";
@@ -145,12 +145,8 @@ Rejection Converter::explain_stray(const TreeNode& parent, const TreeNode& stray
   }
   // The line before is deeper than this block if, and only if, the statement before has a block of its own.
   const Origin origin = first_line(text_, stray.origin);
-  const TreeNode* last = nullptr;
-  for (const TreeNode* node = parent.first_child; node != &stray; node = node->next) last = node;
-  while (last != nullptr && last->type != "block" && last->type != "cases") {
-    last = last->first_child;
-    while (last != nullptr && last->next != nullptr) last = last->next;
-  }
+  const TreeNode* last = stray.previous;
+  while (last != nullptr && last->type != "block" && last->type != "cases") last = last->last_child;
   if (last == nullptr || indentation(*last).empty()) return {origin, "unexpected indent"};
   return {origin, "inconsistent dedent: this line matches no outer level of indentation"};
 }
@@ -161,8 +157,9 @@ bool Converter::continues(const Line& previous, const Line& next) const {
   const std::string_view word = word_at(text_, next.origin.begin);
   const std::string_view start = text_.substr(next.origin.begin, 1);
   const bool is_decorator = text(previous.origin).starts_with('@') && previous.first->find("definition") == nullptr;
-  if (is_decorator && (start == "@" || is_one_of(word, "def class async"))) return true;
-  return next.error && (is_one_of(word, "elif else except finally") || is_one_of(start, ") ] }"));
+  if (is_decorator && (next.error || start == "@" || is_one_of(word, "def class async"))) return true;
+  const bool is_deeper = width(indentation(*next.first)) > width(indentation(*previous.first));
+  return next.error && (is_deeper || is_one_of(word, "elif else except finally") || is_one_of(start, ") ] }"));
 }
 
 /// Extends a broken line over the rest of its statement, so that one mistake gets one diagnostic.
@@ -225,7 +222,7 @@ const TreeNode& Converter::body_of(const TreeNode& header) const {
   const TreeNode* body = header.find("body");
   if (body == nullptr || body->first_child == nullptr) {
     throw Rejection(header.origin, concat("expected an indented block after ", quote(keyword_of(header).type)),
-                    "indent the body, or write \"pass\"");
+                    "indent the body, or write \"pass\"", Rejection::Kind::Incomplete);
   }
   const std::string_view outer = indentation(header);
   const std::string_view inner = indentation(*body);

@@ -52,7 +52,7 @@ class Converter {
   };
 
   Line read_line(const TreeNode& parent, const TreeNode& first);
-  Rejection explain_stray(const TreeNode& parent, const TreeNode& stray) const;
+  Rejection explain_stray(const TreeNode& stray) const;
   bool continues(const Line& previous, const Line& next) const;
   Line absorb(const TreeNode& parent, Line line, Rejection& error);
   void each_line(const TreeNode& parent, const std::function<void(const Line&)>& convert, Body& errors);

@@ -55,7 +55,7 @@ std::string show(const Token& token) {
 Cause invalid_character(const Place& at) {
   const std::string_view text = at.token().text;
   if (at.token().kind != Kind::Invalid) return {};
-  if (text == "\\") return at.reject("a backslash outside a string must end its line");
+  if (text.starts_with('\\')) return at.reject("a backslash outside a string must end its line");
   if (text == "!") return at.reject("\"!\" is not an operator in Python", "write \"not\"");
   if (text == "\xC2\xA0") return at.reject("invalid character: a no-break space", "write a plain space");
   return at.reject(concat("invalid character ", quote(text)));

@@ -10,7 +10,7 @@ namespace heddle::syntax {
 
 struct Parsed {
   Module module;
-  Diagnostics diagnostics;  ///< A `syntax-error` for each statement that did not parse, in source order.
+  Diagnostics diagnostics;  ///< A `syntax-error` for each statement that did not parse.
 };
 
 /// Parses any text; what is not Python becomes an `ErrorStmt`. `file` goes into every origin. The result does not refer

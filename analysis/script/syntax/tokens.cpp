@@ -72,6 +72,8 @@ std::pair<Token::Kind, size_t> first_token(std::string_view text) {
   }
   if (!word.empty()) return {is_keyword(word) ? Kind::Keyword : Kind::Name, word.size()};
   if (const size_t size = sign_size(text); size > 0) return {Kind::Sign, size};
+  // With its backslash, a quote does not start another search for the end of a string.
+  if (text.starts_with("\\\"") || text.starts_with("\\'")) return {Kind::Invalid, 2};
   return {Kind::Invalid, std::min<size_t>(llvm::getNumBytesForUTF8(text[0]), text.size())};
 }
 

@@ -22,23 +22,24 @@ TreeNode describe(const TSTreeCursor& cursor, uint32_t file) {
           .has_error = ts_node_has_error(node)};
 }
 
-/// A node whose children are being copied.
-struct Open {
-  TreeNode* node = nullptr;
-  TreeNode* last_child = nullptr;
+/// A parser that never recovers puts its whole stack under an ERROR root. Runtime 0.20 counts a node's children in 16
+/// bits, so a root that may have more can be neither read nor freed.
+bool is_overfull(const TSTree* tree, std::string_view text) {
+  return text.size() > UINT16_MAX / 2 && ts_node_type(ts_tree_root_node(tree)) == std::string_view("ERROR");
+}
 
-  void append(TreeNode& child) {
-    (last_child == nullptr ? node->first_child : last_child->next) = &child;
-    last_child = &child;
-  }
+void append(TreeNode& parent, TreeNode& child) {
+  (parent.last_child == nullptr ? parent.first_child : parent.last_child->next) = &child;
+  child.previous = parent.last_child;
+  parent.last_child = &child;
+}
 
-  void close() const {
-    // An error also covers text that was skipped, which has no node.
-    if (last_child == nullptr || node->type == "ERROR") return;
-    node->origin.begin = node->first_child->origin.begin;
-    node->origin.end = last_child->origin.end;
-  }
-};
+void fit_to_children(TreeNode& node) {
+  // An error also covers text that was skipped, which has no node.
+  if (node.first_child == nullptr || node.type == "ERROR") return;
+  node.origin.begin = node.first_child->origin.begin;
+  node.origin.end = node.last_child->origin.end;
+}
 
 }  // namespace
 
@@ -81,27 +82,33 @@ Tree::Tree(std::string_view text, uint32_t file) {
   if (!ts_parser_set_language(parser.get(), tree_sitter_heddle())) {
     throw std::runtime_error("the Tree-sitter runtime does not support the grammar's ABI version");
   }
-  const std::unique_ptr<TSTree, decltype(&ts_tree_delete)> tree(
-      ts_parser_parse_string(parser.get(), nullptr, text.data(), static_cast<uint32_t>(text.size())), ts_tree_delete);
+  const auto size = static_cast<uint32_t>(text.size());
+  TSTree* parsed = ts_parser_parse_string(parser.get(), nullptr, text.data(), size);
+  if (is_overfull(parsed, text)) {  // The whole text is one error, and the tree is leaked.
+    nodes_.assign(2, {.type = "ERROR", .origin = {0, size, file}, .is_named = true, .has_error = true});
+    append(nodes_[0], nodes_[1]);
+    return;
+  }
+  const std::unique_ptr<TSTree, decltype(&ts_tree_delete)> tree(parsed, ts_tree_delete);
   TSTreeCursor cursor = ts_tree_cursor_new(ts_tree_root_node(tree.get()));
   const std::unique_ptr<TSTreeCursor, decltype(&ts_tree_cursor_delete)> cursor_owner(&cursor, ts_tree_cursor_delete);
 
-  std::vector<Open> path;
+  std::vector<TreeNode*> path;
   for (;;) {
     const TreeNode node = describe(cursor, file);
     if (node.type == "comment") {
       comments_.push_back(node.origin);
     } else {
       nodes_.push_back(node);
-      if (!path.empty()) path.back().append(nodes_.back());
+      if (!path.empty()) append(*path.back(), nodes_.back());
       if (ts_tree_cursor_goto_first_child(&cursor)) {
-        path.push_back({.node = &nodes_.back()});
+        path.push_back(&nodes_.back());
         continue;
       }
     }
     while (!ts_tree_cursor_goto_next_sibling(&cursor)) {
       if (!ts_tree_cursor_goto_parent(&cursor)) return;
-      path.back().close();
+      fit_to_children(*path.back());
       path.pop_back();
     }
   }

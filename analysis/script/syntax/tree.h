@@ -21,6 +21,8 @@ struct TreeNode {
   bool is_missing = false;
   bool has_error = false;  ///< Whether it is, or holds, an error or a missing token.
   TreeNode* first_child = nullptr;
+  TreeNode* last_child = nullptr;
+  TreeNode* previous = nullptr;
   TreeNode* next = nullptr;
 
   /// The first child in a role, or null.
