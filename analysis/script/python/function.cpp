@@ -105,7 +105,10 @@ Values Function::captured() const {
 
 void Function::references(Values& out) const {
   Mutable::references(out);
-  for (const Value value : captured()) out.push_back(value);
+  for (const std::string& name : summary_.free) {
+    const Values value = {scope_.find(name).value_or(Value())};
+    for (const Value part : summary_.handled.contains(name) ? value : parts_of(value)) out.push_back(part);
+  }
   for (const std::optional<Value>& value : defaults_) out.push_back(value.value_or(Value()));
 }
 

@@ -23,6 +23,23 @@ class Handling {
   std::vector<const Exception*>& stack_;
 };
 
+/// Marks code whose exceptions may be caught. Once it has passed a hazard, it may already have been left.
+class Catching {
+ public:
+  explicit Catching(Interpreter& vm) : since_(vm.runtime().hazards_at_catch), outer_(since_) {
+    since_ = outer_.value_or(vm.hazards());
+  }
+  Catching(const Catching&) = delete;
+  Catching& operator=(const Catching&) = delete;
+  ~Catching() { since_ = outer_; }
+
+ private:
+  std::optional<uint64_t>& since_;
+  std::optional<uint64_t> outer_;
+};
+
+Unknown* unseen_exception(Interpreter& vm) { return vm.unknown("code that is not followed may raise an exception"); }
+
 /// The unknown that decides whether a `return` before this point was taken, if any.
 Unknown* last_guard(Interpreter& vm) {
   for (const Frame* frame = vm.runtime().frame; frame != nullptr; frame = frame->caller) {
@@ -50,6 +67,9 @@ void Evaluator::run_assert(const syntax::Assert& node) {
   const bool deliberate = node.test->kind == syntax::ExprKind::Constant;
   Unknown* doubt = holds.no() ? vm_.guess().cause : holds.unknown();
   if (doubt == nullptr && holds.no() && deliberate) doubt = last_guard(vm_);
+  if (doubt == nullptr && holds.no() && vm_.runtime().hazards_at_catch.value_or(vm_.hazards()) != vm_.hazards()) {
+    doubt = unseen_exception(vm_);
+  }
   vm_.host().asserted(vm_, node, doubt != nullptr ? Outcome::Undecided : holds.yes() ? Outcome::Held : Outcome::Failed);
   if (doubt != nullptr) {
     vm_.hazard();
@@ -72,22 +92,24 @@ Completion Evaluator::run_try(const syntax::Try& node) {
 Completion Evaluator::run_protected(const syntax::Try& node) {
   if (node.handlers.empty()) return run(node.body);
   const uint64_t hazards = vm_.hazards();
+  const Snapshot before(vm_);
   const Completion completion = attempt([&] {
     const Counted open(vm_.runtime().open_tries);
+    const Catching catching(vm_);
     return run(node.body);
   });
-  const bool doubtful = vm_.hazards() != hazards;
-  if (completion.flow == Flow::Raise) return dispatch(node, 0, *completion.exception);
-  if (doubtful) {
-    // Code that was not followed may have raised, so each handler may run.
-    Unknown& cause = *vm_.unknown("code that is not followed may raise an exception");
-    const Exception exception = exception_of(vm_, &cause);
-    for (const syntax::Try::Handler& handler : node.handlers) {
-      branch(
-          vm_, cause, [&] { return handle(handler, exception); }, [] { return Completion{}; });
-    }
-  }
-  return completion.flow == Flow::Normal ? run(node.orelse) : completion;
+  const Action as_followed = [&] {
+    if (completion.flow == Flow::Raise) return dispatch(node, 0, *completion.exception);
+    return completion.flow == Flow::Normal ? run(node.orelse) : completion;
+  };
+  if (vm_.hazards() == hazards) return as_followed();
+  // The body may have been cut short anywhere, by an exception of any class.
+  Unknown& cause = *unseen_exception(vm_);
+  const Action cut_short = [&] {
+    before.merge(cause);
+    return dispatch(node, 0, exception_of(vm_, &cause));
+  };
+  return branch(vm_, cause, cut_short, as_followed);
 }
 
 Completion Evaluator::dispatch(const syntax::Try& node, size_t first, const Exception& exception) {
@@ -117,14 +139,21 @@ Completion Evaluator::run_with(const syntax::With& node, size_t first) {
     opaque = manager.unknown() != nullptr ? manager.unknown() : not_modelled(vm_, "this context manager", {manager});
     entered = call_unknown(vm_, *opaque, {});
   }
+  // Files, timers and the like let exceptions through; any other unknown manager may swallow them.
+  Truth swallowed = opaque != nullptr && !opaque->only_reads ? Truth(opaque) : Truth(false);
   const Completion completion = attempt([&] {
+    std::optional<Catching> catching;
+    if (!swallowed.no()) {
+      catching.emplace(vm_);
+      vm_.hazard();
+    }
     if (item.target != nullptr) assign(*item.target, *entered);
     return run_with(node, first + 1);
   });
-  // Files, timers and the like let exceptions through; any other unknown manager may swallow them.
-  Truth swallowed = opaque != nullptr && !opaque->only_reads ? Truth(opaque) : Truth(false);
-  if (opaque == nullptr && manager.unknown() == nullptr)
-    swallowed = manager.object()->exit(vm_, completion.exception.get());
+  if (opaque == nullptr) {
+    Unknown* lost = manager.unknown();
+    swallowed = lost != nullptr ? Truth(lost) : manager.object()->exit(vm_, completion.exception.get());
+  }
   if (completion.flow != Flow::Raise || swallowed.no()) return resume(completion);
   if (Unknown* cause = swallowed.unknown()) {
     drop(vm_, *completion.exception, *cause);

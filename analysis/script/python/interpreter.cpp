@@ -196,14 +196,16 @@ Values parts_of(const Values& values) {
 }
 
 Value call_unknown(Interpreter& vm, Unknown& callee, const Values& arguments) {
-  vm.hazard();
+  if (callee.path != "print") vm.hazard();
   vm.escape(&callee, callee);
   for (const Value argument : arguments) {
     const bool callback = argument.as<Function>() != nullptr || argument.as<Method>() != nullptr;
     if (callback || !callee.only_reads) vm.escape(argument, callee);
   }
-  Unknown* result = vm.derive(callee);
-  result->only_reads = callee.only_reads;
+  // These readers hand back what they were given.
+  const bool passes_on = callee.path.starts_with("tqdm") || callee.path.starts_with("random.");
+  Unknown* result = vm.derive(callee, passes_on ? parts_of(arguments) : Values{});
+  result->only_reads = callee.only_reads && result->aliases.empty();
   return result;
 }
 

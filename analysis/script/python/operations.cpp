@@ -25,7 +25,7 @@ void store_unseen(Interpreter& vm, Value target, Value item) {
   Unknown* cause = target.unknown();
   if (cause == nullptr) cause = not_modelled(vm, concat("this store into a ", type_name(target)));
   vm.escape(target, *cause);
-  if (!cause->only_reads) vm.escape(item, *cause);
+  vm.escape(item, *cause);
 }
 
 Value text_or_unknown(Interpreter& vm, Value value, std::optional<std::string> text) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <string_view>
 #include <unordered_map>
 #include <unordered_set>
@@ -50,6 +52,7 @@ struct Runtime {
   uint64_t steps_at_touch = 0;
   uint64_t bytes = 0;
   uint64_t hazards = 0;
+  std::optional<uint64_t> hazards_at_catch;  ///< When the outermost open `try` began.
   uint32_t depth = 0;
   uint32_t open_tries = 0;
   uint32_t abandoned_loops = 0;  ///< Those whose rest is being guessed at now.

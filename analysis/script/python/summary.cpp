@@ -35,7 +35,7 @@ class Summarizer {
   }
   void visit(const Keyword& keyword) { visit(keyword.value); }
   void visit(const Parameter& parameter) { visit(parameter.annotation, parameter.default_value); }
-  void visit(const Comprehension::Clause& clause) { visit(clause.iterable, clause.conditions); }
+  void visit(const Comprehension::Clause& clause) { visit(read(clause.iterable), clause.conditions); }
   void visit(const Try::Handler& handler) { visit(handler.type, handler.body); }
   void visit(const Match::Case& option) { visit(option.guard, option.body); }
   void visit(const With::Item& item) { visit(item.context, bind(item.target)); }
@@ -44,6 +44,8 @@ class Summarizer {
   const Expr* bind(const Expr* target) {
     if (target == nullptr) return nullptr;
     if (const auto* name = target->as<Name>()) bound_.insert(name->id);
+    if (const auto* item = target->as<Subscript>(); item != nullptr && item->value->as<Name>() != nullptr)
+      visit(item->value);
     if (const auto* starred = target->as<Starred>()) bind(starred->value);
     if (const auto* sequence = target->as<Sequence>()) {
       for (const Expr* element : sequence->elements) bind(element);
@@ -51,27 +53,40 @@ class Summarizer {
     return target;
   }
 
+  /// Takes care of a bare name whose value is only looked into. Hands back what is still to be visited.
+  const Expr* read(const Expr* expr) {
+    const auto* name = expr->as<Name>();
+    if (name != nullptr) summary_.free.insert(name->id);
+    return name != nullptr ? nullptr : expr;
+  }
+
+  void handle(const std::string& name) {
+    summary_.free.insert(name);
+    summary_.handled.insert(name);
+  }
+
   template <class Definition>
   void nest(const Definition& function) {
     visit(function.parameters);
     Summary inner = of(function);
     summary_.free.merge(inner.free);
+    summary_.handled.merge(inner.handled);
     summary_.globals.merge(inner.globals);
     summary_.nonlocals.merge(inner.nonlocals);
   }
 
   void visit(const Expr* expr) {
     if (expr == nullptr) return;
-    if (const auto* e = expr->as<Name>()) summary_.free.insert(e->id);
+    if (const auto* e = expr->as<Name>()) handle(e->id);
     if (const auto* e = expr->as<FormattedString>()) visit(e->parts);
     if (const auto* e = expr->as<FormattedValue>()) visit(e->value, e->spec);
     if (const auto* e = expr->as<Attribute>()) visit(e->value);
-    if (const auto* e = expr->as<Subscript>()) visit(e->value, e->index);
+    if (const auto* e = expr->as<Subscript>()) visit(read(e->value), e->index);
     if (const auto* e = expr->as<Slice>()) visit(e->lower, e->upper, e->step);
-    if (const auto* e = expr->as<Starred>()) visit(e->value);
+    if (const auto* e = expr->as<Starred>()) visit(read(e->value));
     if (const auto* e = expr->as<Call>()) visit(e->callee, e->arguments, e->keywords);
     if (const auto* e = expr->as<Unary>()) visit(e->operand);
-    if (const auto* e = expr->as<Binary>()) visit(e->left, e->right);
+    if (const auto* e = expr->as<Binary>()) visit(read(e->left), read(e->right));
     if (const auto* e = expr->as<Boolean>()) visit(e->values);
     if (const auto* e = expr->as<Compare>()) visit(e->left, e->rights);
     if (const auto* e = expr->as<Conditional>()) visit(e->test, e->body, e->orelse);
@@ -91,13 +106,15 @@ class Summarizer {
     if (const auto* s = stmt->as<ExpressionStmt>()) visit(s->value);
     if (const auto* s = stmt->as<AugAssign>()) visit(bind(s->target), s->value);
     if (const auto* s = stmt->as<AnnAssign>()) visit(bind(s->target), s->value);
-    if (const auto* s = stmt->as<Delete>()) visit(s->targets);
+    if (const auto* s = stmt->as<Delete>()) {
+      for (const Expr* target : s->targets) visit(bind(target));
+    }
     if (const auto* s = stmt->as<Return>()) visit(s->value);
     if (const auto* s = stmt->as<Raise>()) visit(s->exception, s->cause);
     if (const auto* s = stmt->as<Assert>()) visit(s->test, s->message);
     if (const auto* s = stmt->as<If>()) visit(s->test, s->body, s->orelse);
     if (const auto* s = stmt->as<While>()) visit(s->test, s->body, s->orelse);
-    if (const auto* s = stmt->as<For>()) visit(bind(s->target), s->iterable, s->body, s->orelse);
+    if (const auto* s = stmt->as<For>()) visit(bind(s->target), read(s->iterable), s->body, s->orelse);
     if (const auto* s = stmt->as<With>()) visit(s->items, s->body);
     if (const auto* s = stmt->as<Try>()) visit(s->body, s->handlers, s->orelse, s->finalbody);
     if (const auto* s = stmt->as<Match>()) visit(s->subject, s->cases);
@@ -118,7 +135,7 @@ class Summarizer {
       }
     }
     if (const auto* s = stmt->as<ErrorStmt>()) {
-      for (const Identifier& name : s->names) summary_.free.insert(name.text);
+      for (const Identifier& name : s->names) handle(name.text);
     }
   }
 

@@ -66,6 +66,10 @@ TEST(Guesses, RaiseNothing) {
       {"try: u(); r = 1\nexcept OSError: r = 2", "?"},
       {"try:\n if u: raise KeyError()\n r = 1\nexcept KeyError: r = 2", "?"},
       {"try: r = 1\nexcept OSError: r = 2", "1"},
+      {"r = 1\ntry: u(); r = 2\nexcept OSError: pass", "?"},
+      {"try: u(); raise KeyError()\nexcept OSError: r = 1", "1"},
+      {"try: u()\nexcept OSError: r = 1\nelse: assert False", "1"},
+      {"try: print(); [][0]\nexcept OSError: pass", "IndexError: list index out of range"},
       {"with u(): [][0]; a = 1\nr = a", "?"},
       {"r = any(1 // i for i in [1, 0])", "True"},
   });
@@ -110,6 +114,8 @@ TEST(Escapes, FollowWhatIsHandedOver) {
       {"r = Native()\nu(r.change() for i in range(2))", "partial"},
       {"import numpy as np, os\nr = [Native(), 1]\nprint(r); np.zeros(r).reshape(r); os.path.join(r)",
        "[0 changes, 1]"},
+      {"a, b, c = [1], [2], [3]\ndef f(): b[0] = a[0]; c.clear()\nu(f)\nr = [a, b, c]", "[[1], ?, ?]"},
+      {"from tqdm import tqdm\nr = Native()\nfor s in tqdm([r]): s.change()", "partial"},
       {"from random import shuffle\nr = [1, 2]\nshuffle(r)", "?"},
   });
 }
@@ -144,6 +150,15 @@ TEST(Host, HearsOfAssertionsAndCalls) {
       {1, Outcome::Held}, {4, Outcome::Undecided}, {5, Outcome::Undecided}, {6, Outcome::Failed}};
   EXPECT_EQ(script.assertions, expected);
   EXPECT_EQ(script.called, std::vector<std::string>{"f"});
+}
+
+TEST(Host, HearsOfNoFailureThatAnUnseenExceptionMayHaveSkipped) {
+  for (const char* text : {"try: u(); assert 1 > 2\nexcept OSError: pass", "with u(): assert 1 > 2"}) {
+    const Script script(text);
+    ASSERT_EQ(script.assertions.size(), 1U);
+    EXPECT_EQ(script.assertions.front().second, Outcome::Undecided);
+    EXPECT_FALSE(script.raised);
+  }
 }
 
 TEST(Host, BuildsSymbolicValuesAndLearnsTargets) {
