@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <exception>
 #include <memory>
 #include <string>
@@ -12,8 +13,8 @@ namespace heddle::schedule {
 /// Thrown by a call that breaks one of TVM's preconditions. TVM would raise, and the schedule is unchanged.
 class Refusal : public std::exception {
  public:
-  /// The class of TVM's exception: `ScheduleError`, or `InternalError` for a failed check on an argument.
-  enum class Raises : uint8_t { ScheduleError, InternalError };
+  /// The class of TVM's exception: `ScheduleError`, or one of those that a failed internal check raises.
+  enum class Raises : uint8_t { ScheduleError, InternalError, ValueError };
 
   explicit Refusal(Diagnostic diagnostic, Raises raises = Raises::ScheduleError)
       : diagnostic_(std::make_shared<const Diagnostic>(std::move(diagnostic))), raises_(raises) {}

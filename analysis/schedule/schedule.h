@@ -24,7 +24,7 @@ class Schedule {
   Releases releases() const { return releases_; }
   arith::Prover& prover() const { return *prover_; }
 
-  /// The function that `get_block` searches by default: the one chosen by `work_on`, else the only one.
+  /// The function that `get_block` searches by default: the one chosen by `work_on`, else "main" or the only one.
   std::optional<size_t> working_function() const { return working_function_; }
   void work_on(size_t function) { working_function_ = function; }
 

@@ -1,0 +1,134 @@
+#include "analysis/schedule/affine.h"
+
+#include <algorithm>
+
+#include "analysis/arith/iter_map.h"
+#include "analysis/arith/simplify.h"
+#include "analysis/base/text.h"
+#include "analysis/ir/build.h"
+
+namespace heddle::schedule {
+namespace {
+
+using arith::Truth;
+
+/// A block's bindings as a function of some of its loops.
+struct Bindings {
+  std::vector<ir::Expr> values;
+  std::vector<ir::Var> loops;
+  ir::Expr predicate;
+  arith::Facts facts;
+};
+
+std::vector<ir::Expr> values_of(const ir::Block& block) {
+  std::vector<ir::Expr> values;
+  values.reserve(block.iters.size());
+  for (const ir::BlockIter& iter : block.iters) values.push_back(iter.value);
+  return values;
+}
+
+Bindings bindings_from(const Call& call, const BlockSite& block, size_t depth) {
+  Bindings bindings{values_of(*block), {}, ir::predicate_of(*block), ranges_at(call.function(), block.path())};
+  for (const LoopSite& loop : loops_around(block)) {
+    if (loop.depth() >= depth && !loop->range.extent.is_int(1)) bindings.loops.push_back(loop->var);
+  }
+  return bindings;
+}
+
+/// The block when it was last given loops of its own. Splitting and fusing those keeps the values that the bindings
+/// take, so TVM does not look again; and the question is easiest in this first form.
+BlockSite as_placed(const Call& call, const BlockSite& block) {
+  const std::vector<const Step*> steps = call.steps();
+  BlockSite placed = block;
+  for (size_t i = steps.size(); i-- > 0;) {
+    ir::Path before = ir::find_block((i == 0 ? call.initial() : steps[i - 1]->after).body, block->label);
+    if (before.empty()) break;
+    BlockSite earlier(std::move(before));
+    const bool renumbers = steps[i]->primitive == "split" || steps[i]->primitive == "fuse";
+    if (!renumbers && !ir::equal(values_of(*earlier), values_of(*placed))) break;
+    placed = std::move(earlier);
+  }
+  return placed;
+}
+
+Truth fills_box(std::span<const ir::Expr> values, const Bindings& bindings, arith::Prover& prover) {
+  auto under = [&](const ir::Expr& predicate) {
+    const auto map = arith::IterMap::detect(values, bindings.loops, predicate, bindings.facts);
+    return map ? map->is_onto(prover) : Truth::Refuted;
+  };
+  const Truth unguarded = under(ir::bool_literal(true));
+  if (unguarded == Truth::Proved || bindings.predicate.is_true()) return unguarded;
+  const Truth guarded = under(bindings.predicate);
+  return guarded == Truth::Refuted ? unguarded : guarded;
+}
+
+bool has_digits(const ir::Expr& value) {
+  return ir::contains(value,
+                      [](const ir::Expr& part) { return part.is(ir::Op::FloorDiv) || part.is(ir::Op::FloorMod); });
+}
+
+Truth is_affine(const Bindings& bindings, arith::Prover& prover) {
+  const Truth together = fills_box(bindings.values, bindings, prover);
+  if (together == Truth::Proved || std::none_of(bindings.values.begin(), bindings.values.end(), has_digits)) {
+    return together;
+  }
+  // TVM lets the last row of `i // 3, i % 3` be short, so digits need only fill their own ranges.
+  Truth each = Truth::Proved;
+  for (const ir::Expr& value : bindings.values) {
+    const Truth truth = fills_box({&value, 1}, bindings, prover);
+    if (truth == Truth::Refuted) return truth;
+    if (truth == Truth::Unknown) each = truth;
+  }
+  return each;
+}
+
+/// What TVM fails to read in bindings that do fill a box, if anything.
+std::optional<std::string> unreadable_part(const Bindings& bindings) {
+  for (const ir::Expr& value : bindings.values) {
+    for (const ir::Var& loop : bindings.loops) {
+      const auto stride = arith::stride_in(value, loop, bindings.facts);
+      if (stride && stride->as_int().value_or(0) < 0) return concat("the binding ", value, ", which counts down");
+    }
+  }
+  for (const ir::Expr& condition : ir::conjuncts(bindings.predicate)) {
+    if (!ir::uses_any(condition, bindings.loops)) continue;
+    const auto ties = std::count_if(bindings.values.begin(), bindings.values.end(), [&](const ir::Expr& value) {
+      return value.is(ir::Op::Var) && ir::uses_any(value, bindings.loops) && ir::uses(condition, value.var());
+    });
+    const bool is_bound = condition.op() >= ir::Op::Lt && condition.op() <= ir::Op::Ge;
+    if (!is_bound || ties > 1) return concat("the predicate ", condition, ", which is not a bound on one iterator");
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<std::string> why_not_affine(Call& call, const BlockSite& block, const LoopSite* top) {
+  const BlockSite placed = as_placed(call, block);
+  std::vector<Bindings> readings{bindings_from(call, placed, 0)};
+  if (top != nullptr) readings.push_back(bindings_from(call, block, top->depth()));
+
+  bool undecided = false;
+  std::optional<std::string> unreadable;
+  for (const Bindings& bindings : readings) {
+    const Truth truth = is_affine(bindings, call.prover());
+    undecided = undecided || truth == Truth::Unknown;
+    if (truth != Truth::Proved) continue;
+    unreadable = unreadable_part(bindings);
+    if (!unreadable) return std::nullopt;
+  }
+  if (undecided) {
+    call.unproved(concat("the bindings of ", named(*block), " are affine"));
+  } else if (unreadable) {
+    call.tvm_refuses(concat("in ", named(*block), " it cannot read ", *unreadable),
+                     "bind the iterators to the loops plainly, and move the rest into the block's body");
+  } else {
+    return concat(
+        "its bindings (",
+        join(placed->iters, ", ", [](const ir::BlockIter& iter) { return concat(iter.var.name(), " = ", iter.value); }),
+        ") are not affine: they do not fill a box as split and fuse do");
+  }
+  return std::nullopt;
+}
+
+}  // namespace heddle::schedule

@@ -1,0 +1,44 @@
+#include "analysis/access/regions.h"
+#include "analysis/ir/build.h"
+#include "analysis/schedule/cache.h"
+#include "analysis/schedule/dataflow.h"
+#include "analysis/schedule/pipeline.h"
+
+namespace heddle::schedule {
+namespace {
+
+/// What to copy of a buffer that nothing in the scope writes: all that the scope may read.
+ir::Region input_region(const Call& call, const Scope& scope, const BlockSite& block, const ir::Buffer& buffer) {
+  if (scope.readers(buffer).size() == 1 && !inner_predicate(block, buffer).is_true()) {
+    return touched(call, block, Side::Reads, buffer, start_of(scope));
+  }
+  const ir::Region* declared = access::find_region(scope.root()->reads, buffer);
+  return declared != nullptr ? *declared : ir::whole_region(buffer);
+}
+
+}  // namespace
+
+BlockHandle cache_read(Schedule& schedule, Origin origin, const BlockHandle& handle, const BufferChoice& read_buffer,
+                       std::string_view storage_scope, std::span<const BlockHandle> consumer_blocks) {
+  Call call(schedule, "cache_read", origin, handle.function);
+  const BlockSite block = call.locate(handle);
+  const ir::Buffer buffer = choose_buffer(call, *block, Side::Reads, read_buffer);
+  const Scope scope = Scope::around(block, origin);
+  CachePlan plan{.side = Side::Reads, .cache = in_scope(call, buffer, storage_scope)};
+  require_region_cover(call, scope, buffer);
+  const std::optional<BlockSite> writer = require_single_writer(call, scope, buffer);
+
+  for (const BlockHandle& consumer : consumer_blocks) plan.users.push_back(locate_user(call, scope, consumer));
+  if (writer) {
+    plan.place = before_readers(scope, *writer, consumer_blocks.empty() ? readers_after(scope, **writer) : plan.users);
+    plan.region = touched(call, *writer, Side::Writes, buffer, plan.place);
+  } else {
+    plan.place = start_of(scope);
+    plan.region = input_region(call, scope, block, buffer);
+  }
+  if (consumer_blocks.empty()) plan.users = scope.readers(buffer);
+  std::erase_if(plan.users, [&](const BlockSite& user) { return writes(*user, buffer); });
+  return add_cache(call, scope, std::move(plan));
+}
+
+}  // namespace heddle::schedule

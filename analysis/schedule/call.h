@@ -1,0 +1,70 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/schedule/schedule.h"
+#include "analysis/schedule/site.h"
+
+namespace heddle::schedule {
+
+/// What is wrong with a call: a diagnostic that still lacks its place and severity.
+struct Fault {
+  std::string rule;
+  std::string message;
+  std::string help;
+  std::vector<Note> notes;
+  arith::Assignment witness;
+  Refusal::Raises raises = Refusal::Raises::ScheduleError;
+};
+
+[[noreturn]] void refuse(Origin call, Fault fault);
+
+/// One call of a primitive on one function, from its checks to its result. Nothing reaches the schedule before
+/// `commit`.
+class Call {
+ public:
+  Call(Schedule& schedule, std::string primitive, Origin origin, size_t function);
+
+  const std::string& primitive() const { return primitive_; }
+  Origin origin() const { return origin_; }
+  Releases releases() const { return schedule_.releases(); }
+  arith::Prover& prover() const { return schedule_.prover(); }
+
+  /// The function as the call finds it.
+  const ir::Function& function() const { return schedule_.module().functions[function_]; }
+  /// The function as the schedule was given it.
+  const ir::Function& initial() const { return schedule_.history().initial.functions[function_]; }
+  /// The steps from the one to the other.
+  std::vector<const Step*> steps() const;
+
+  BlockSite locate(const BlockHandle& handle) const;
+  LoopSite locate(const LoopHandle& handle) const;
+  BlockHandle handle(const ir::Label& label) const { return {function_, label, origin_}; }
+  LoopHandle handle(const ir::Var& loop) const { return {function_, loop, origin_}; }
+
+  [[noreturn]] void refuse(Fault fault) const { schedule::refuse(origin_, std::move(fault)); }
+  void report(Severity severity, Fault fault);
+  /// Warns of a step that is legal, and that TVM refuses because of `reason`.
+  void tvm_refuses(std::string_view reason, std::string help);
+  /// Leaves a hint that `precondition` is taken to hold, though it was neither proved nor refuted.
+  void unproved(std::string_view precondition);
+  /// Asks the prover about a precondition. The result is a witness against it, if there is one.
+  std::optional<arith::Assignment> counterexample(const ir::Expr& claim, const arith::Facts& facts,
+                                                  std::string_view precondition);
+
+  /// Ends the call, with `body` as the function's new body.
+  void commit(ir::Stmt body);
+
+ private:
+  void require_same_function(size_t function) const;
+
+  Schedule& schedule_;
+  std::string primitive_;
+  Origin origin_;
+  size_t function_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace heddle::schedule

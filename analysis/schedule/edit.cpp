@@ -1,0 +1,67 @@
+#include "analysis/schedule/edit.h"
+
+#include "analysis/base/text.h"
+#include "analysis/ir/build.h"
+
+namespace heddle::schedule {
+namespace {
+
+bool has_one_child(const ir::Stmt& stmt) {
+  int children = 0;
+  ir::for_each_child(stmt, [&](const ir::Stmt& /*child*/) { ++children; });
+  return children == 1;
+}
+
+}  // namespace
+
+ir::For new_loop(std::string name, const ir::Expr& extent, Origin origin) {
+  return {.var = ir::Var(std::move(name), extent.type(), origin), .range = ir::range_to(extent), .origin = origin};
+}
+
+ir::Stmt nest(std::vector<ir::For> loops, ir::Stmt body) {
+  for (; !loops.empty(); loops.pop_back()) {
+    loops.back().body = std::move(body);
+    body = std::move(loops.back());
+  }
+  return body;
+}
+
+ir::Stmt insert(std::span<const ir::Stmt> path, size_t position, const ir::Stmt& stmt) {
+  std::vector<ir::Stmt> stmts = ir::statements_of(path.back());
+  stmts.insert(stmts.begin() + static_cast<ptrdiff_t>(position), stmt);
+  return ir::replace_at(path, ir::sequence(stmts));
+}
+
+ir::Stmt remove_block(const Call& call, const BlockSite& block) {
+  std::span<const ir::Stmt> path = block.path();
+  for (;; path = path.first(path.size() - 1)) {
+    const ir::Stmt& parent = path[path.size() - 2];
+    if (const auto* scope = parent.as<ir::Block>()) {
+      call.refuse({.rule = "only-block",
+                   .message = concat(named(*block), " is all that ", named(*scope), " holds, so it cannot be removed"),
+                   .help = concat("leave out the ", call.primitive())});
+    }
+    if (!has_one_child(parent)) return ir::replace_at(path, {});
+  }
+}
+
+ir::Stmt edit_block(const ir::Stmt& body, const ir::Label& label, llvm::function_ref<void(ir::Block&)> edit) {
+  const BlockSite site(ir::find_block(body, label));
+  ir::Block block = *site;
+  edit(block);
+  return ir::replace_at(site.path(), std::move(block));
+}
+
+void add_predicate(ir::Block& block, const ir::Expr& condition, Origin origin) {
+  if (condition.is_true()) return;
+  const ir::Expr old = ir::predicate_of(block);
+  block.predicate = ir::with_origin(ir::logical_and(old, condition), old.origin().or_else(origin));
+}
+
+access::Regions inferred_regions(const Call& call, const ir::Block& block) {
+  const bool reads_accumulators = call.releases().within(Releases::until(8));
+  return access::infer_regions(block,
+                               reads_accumulators ? access::Accumulators::AlsoRead : access::Accumulators::WrittenOnly);
+}
+
+}  // namespace heddle::schedule

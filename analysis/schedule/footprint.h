@@ -1,0 +1,16 @@
+#pragma once
+
+#include "analysis/schedule/site.h"
+
+namespace heddle::schedule {
+
+/// The box that one of a block's declared regions covers in one run of the statement at `depth` of the block's path.
+/// The loops from there down run, and so do the threads above that share the buffer, unless it is global. The box is
+/// over the other loops. `facts` are those at the block; its predicate narrows the box only if it is among them.
+ir::Region footprint(const BlockSite& block, const ir::Region& region, size_t depth, const arith::Facts& facts);
+
+/// The hull of the footprints of those among `regions` that are of `buffer`. There must be one.
+ir::Region footprint(const BlockSite& block, std::span<const ir::Region> regions, const ir::Buffer& buffer,
+                     size_t depth, const arith::Facts& facts);
+
+}  // namespace heddle::schedule
