@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "analysis/arith/algebra.h"
+#include "analysis/ir/visit.h"
 
 namespace heddle::arith {
 namespace {
@@ -93,7 +94,9 @@ Sum Algebra::floor_div(const Sum& a, const Sum& b, ir::Type type) {
     const Sum dividend = Sum::parse((*inner)[0]) + (rest - Sum::of_atom(*inner)) * divisor;
     const bool stays_in_type =
         rest.terms().size() == 1 || bounds(dividend).within({type.min_value(), type.max_value()});
-    if (stays_in_type && nonnegative(divisor)) return whole + floor_div(dividend, divisor * b, type);
+    // Digits of one number in another order, as in `x % 3 * 8 + x // 3`, stay digits.
+    const bool is_apart = !(rest - Sum::of_atom(*inner)).uses_any(ir::vars_of((*inner)[0]));
+    if (stays_in_type && is_apart && nonnegative(divisor)) return whole + floor_div(dividend, divisor * b, type);
   }
   return whole + make_atom(Op::FloorDiv, rest, b, type);
 }

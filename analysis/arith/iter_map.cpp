@@ -244,11 +244,25 @@ Truth IterMap::is_onto(Prover& prover) const {
 
   // The inverse misses a point. That is a hole only if no other iteration reaches it either.
   Facts at_point = outside.assuming(predicate_);
-  for (const auto& [var, value] : inverse_reaches.witness) {
-    if (!ir::uses_any(var, loops_)) at_point = at_point.assuming(ir::eq(var, value));
+  Assignment point;
+  for (const auto& entry : inverse_reaches.witness) {
+    if (!ir::uses_any(entry.first, loops_)) point.push_back(entry);
   }
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    if (evaluate(outputs_[i], point)) continue;
+    const std::optional<int64_t> any = evaluate(box_[i].min, point);
+    if (!any) return Truth::Unknown;
+    point.emplace_back(outputs_[i], *any);
+  }
+  for (const auto& [var, value] : point) at_point = at_point.assuming(ir::eq(var, value));
   Expr elsewhere = ir::bool_literal(false);
-  for (size_t i = 0; i < indices_.size(); ++i) elsewhere = ir::logical_or(elsewhere, ir::ne(indices_[i], outputs_[i]));
+  for (size_t i = 0; i < indices_.size(); ++i) {
+    // Nor is it one if the box is too wide: each index must get to the point, or past it, from both sides.
+    for (const Op side : {Op::Lt, Op::Gt}) {
+      if (!prover.prove(ir::binary(side, indices_[i], outputs_[i]), at_point).refuted()) return Truth::Unknown;
+    }
+    elsewhere = ir::logical_or(elsewhere, ir::ne(indices_[i], outputs_[i]));
+  }
   return prover.prove(elsewhere, at_point).proved() ? Truth::Refuted : Truth::Unknown;
 }
 

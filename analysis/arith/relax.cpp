@@ -13,17 +13,22 @@ namespace {
 using ir::Expr;
 using ir::Op;
 
-/// How many atoms one relaxation may replace.
-constexpr int kFuel = 2000;
+/// How often one end of a range may be tried with a condition, and how many atoms may be replaced for it.
+constexpr int kFuel = 12;
+constexpr int kMaxSteps = 4000;
 
 /// Finds greatest values; a least value is the negated greatest of the negation.
 class Relaxer {
  public:
   Relaxer(std::span<const ir::Var> vars, const Facts& facts, ir::Type type)
-      : vars_(vars), algebra_(facts, UnitVars::Keep), type_(type.is_index() ? type : ir::kInt64) {}
+      : vars_(vars),
+        algebra_(facts, UnitVars::Keep),
+        type_(type.is_index() ? type : ir::kInt64),
+        in_use_(facts.knowledge().nonnegative.size()) {}
 
   std::optional<ir::Range> hull(const Expr& first, const Expr& last) {
     const std::optional<Sum> lo = least(algebra_.sum_of(first));
+    fuel_ = kFuel;
     const std::optional<Sum> hi = lo ? greatest(algebra_.sum_of(last)) : std::nullopt;
     if (!hi) return std::nullopt;
     return ir::Range{finish(*lo), finish(*hi - *lo + 1)};
@@ -52,22 +57,38 @@ class Relaxer {
   /// The least of the bounds that the ranges and each condition give.
   std::optional<Sum> greatest(const Sum& sum) {
     if (!sum.uses_any(vars_)) return sum;
-    std::optional<Sum> best = greatest_in_ranges(sum);
-    for (const Sum& known : algebra_.facts().knowledge().nonnegative) {
-      const std::optional<Combination> above = known.uses_any(vars_) ? cancel_by_adding(sum, known) : std::nullopt;
-      if (!above) continue;
-      const Sum rest = algebra_.recombine(above->sum, type_);
-      if (count_moving(rest) >= count_moving(sum) + count_moving(known)) continue;
-      const std::optional<Sum> scaled = greatest_in_ranges(rest);
-      if (!scaled) continue;
-      const Sum bound = algebra_.floor_div(*scaled, above->scale, type_);
-      best = best ? algebra_.extremum(Op::Min, *best, bound, type_) : bound;
+    std::optional<Sum> best;
+    const std::vector<Sum>& known = algebra_.facts().knowledge().nonnegative;
+    for (size_t i = 0; i < known.size() && fuel_ > 0; ++i) {
+      if (in_use_[i] || !known[i].uses_any(vars_)) continue;
+      in_use_[i] = true;
+      const std::optional<Sum> bound = greatest_given(sum, known[i]);
+      in_use_[i] = false;
+      if (bound) best = best ? algebra_.extremum(Op::Min, *best, *bound, type_) : bound;
     }
-    return best;
+    const std::optional<Sum> plain = greatest_in_ranges(sum);
+    if (best && plain) return algebra_.extremum(Op::Min, *plain, *best, type_);
+    return best ? best : plain;
   }
 
-  size_t count_moving(const Sum& sum) const {
-    return std::count_if(sum.terms().begin(), sum.terms().end(), [&](const Term& t) { return Sum(t).uses_any(vars_); });
+  /// Adds a multiple of a condition, if that leaves less that moves, or only plain variables.
+  std::optional<Sum> greatest_given(const Sum& sum, const Sum& known) {
+    const std::optional<Combination> above = cancel_by_adding(sum, known);
+    if (!above) return std::nullopt;
+    const Sum rest = algebra_.recombine(above->sum, type_);
+    const Sum moving = moving_part(rest);
+    if (moving.weight() > std::max<uint64_t>(moving_part(sum).weight(), moving.terms().size())) return std::nullopt;
+    --fuel_;
+    const std::optional<Sum> scaled = greatest(rest);
+    return scaled ? std::optional(algebra_.floor_div(*scaled, above->scale, type_)) : std::nullopt;
+  }
+
+  Sum moving_part(const Sum& sum) const {
+    Sum moving;
+    for (const Term& term : sum.terms()) {
+      if (Sum(term).uses_any(vars_)) moving += Sum(term);
+    }
+    return moving;
   }
 
   /// Replaces atoms from the innermost out, since the range of one may use those further out.
@@ -81,7 +102,7 @@ class Relaxer {
         }
       }
       if (!atom.defined()) return sum;
-      if (--fuel_ < 0) return std::nullopt;
+      if (--steps_ < 0) return std::nullopt;
       const Sum scale = sum.cofactor(atom);
       const bool rising = algebra_.nonnegative(scale);
       if (!rising && !algebra_.nonnegative(-scale)) return std::nullopt;
@@ -137,7 +158,9 @@ class Relaxer {
   std::span<const ir::Var> vars_;
   Algebra algebra_;
   ir::Type type_;
+  std::vector<bool> in_use_;  ///< For each condition, whether it is part of the sum at hand already.
   int fuel_ = kFuel;
+  int steps_ = kMaxSteps;
 };
 
 std::optional<ir::Range> relax_between(const Expr& first, const Expr& last, std::span<const ir::Var> vars,

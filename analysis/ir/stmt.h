@@ -65,14 +65,22 @@ struct For {
 class Label {
  public:
   Label() = default;
-  explicit Label(std::string name) : name_(std::make_shared<const std::string>(std::move(name))) {}
+  explicit Label(std::string name) : name_(std::make_shared<const std::string>(std::move(name))), identity_(name_) {}
+
+  /// The same block's label under another name.
+  Label renamed(std::string name) const {
+    Label label(std::move(name));
+    label.identity_ = identity_;
+    return label;
+  }
 
   bool defined() const { return name_ != nullptr; }
   const std::string& name() const { return *name_; }
-  bool operator==(const Label& other) const { return name_ == other.name_; }
+  bool operator==(const Label& other) const { return identity_ == other.identity_; }
 
  private:
   std::shared_ptr<const std::string> name_;
+  std::shared_ptr<const void> identity_;
 };
 
 enum class IterKind : uint8_t { Spatial, Reduce, Scan, Opaque };
