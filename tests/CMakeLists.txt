@@ -1,3 +1,7 @@
 # Prints the abstract syntax of a file, for scripts/check-grammar.
 add_executable(dump_syntax EXCLUDE_FROM_ALL analysis/script/syntax/dump/main.cpp analysis/script/syntax/dump.cpp)
 target_link_libraries(dump_syntax PRIVATE heddle_syntax)
+
+# These tests compile emitted kernels and launchers for the host.
+target_compile_definitions(codegen_test PRIVATE HEDDLE_CC="${CMAKE_C_COMPILER}" HEDDLE_CXX="${CMAKE_CXX_COMPILER}")
+target_link_libraries(codegen_test PRIVATE nlohmann_json::nlohmann_json)

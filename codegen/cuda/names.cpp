@@ -35,7 +35,7 @@ bool is_reserved(std::string_view name) {
   };
   const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
   // No list of macros is complete, so every longer name in capitals counts as one.
-  const bool is_macro = name.size() > 2 && llvm::none_of(name, is_lower);
+  const bool is_macro = llvm::count_if(name, llvm::isAlpha) > 2 && llvm::none_of(name, is_lower);
   const bool is_cuda = capital_after("cu") || capital_after("cuda") || name.starts_with("CU");
   const bool is_library = name.ends_with("_t") || capital_after("M_") || name.starts_with("PRI") ||
                           name.starts_with("SCN") || name.starts_with("make_") || name.starts_with("heddle_");
