@@ -63,7 +63,7 @@ class View {
  private:
   /// Empty if there is none, and then it says why.
   std::string lowered_text(const ir::Function& function) {
-    lower::Lowered lowered = lower::lower(function, prover_);
+    lower::Lowered lowered = lower::lower(function, prover_, analysis_.release);
     if (lowered.program && stage_ == Stage::Lowered) return to_string(*lowered.program);
     if (lowered.program) {
       codegen::CudaSource cuda = codegen::emit_cuda(*lowered.program);
