@@ -23,6 +23,10 @@ Value in_place(Interpreter& vm, BinaryOp op, Value left, Value right) {
     list->extend(vm, right);
     return left;
   }
+  if (auto* dict = left.as<Dict>(); dict != nullptr && op == BinaryOp::BitOr) {
+    dict->update(vm, right);
+    return left;
+  }
   const Value result = binary(vm, op, left, right);
   if (list == nullptr && (left.as<Keyed>() == nullptr || type_name(left) == "frozenset")) return result;
   auto& container = *left.as<Mutable>();

@@ -37,9 +37,10 @@ Lineage linearize(Interpreter& vm, std::vector<Lineage> lines) {
 
 std::optional<Value> Descriptor::get_attribute(Interpreter& vm, std::string_view name) {
   if (name == "__func__" || name == "fget") return function;
-  if (name != "setter") return {};
-  return vm.function("setter", [this](Call& call) -> Value {
-    return call.vm.make<Descriptor>(kind, function, call.bind("setter(function)")["function"]);
+  if (name != "setter" && name != "getter" && name != "deleter") return {};
+  return vm.function(std::string(name), [this, part = std::string(name)](Call& call) -> Value {
+    const Value given = call.bind(part + "(function)")["function"];
+    return call.vm.make<Descriptor>(kind, part == "getter" ? given : function, part == "setter" ? given : setter);
   });
 }
 

@@ -93,6 +93,7 @@ Value Evaluator::constant(const syntax::Constant& node) {
     case Type::String: break;
   }
   // clang-format on
+  if (node.text.find("\\N{") != std::string::npos) return not_modelled(vm_, "a character given by its name");
   Value& literal = vm_.runtime().literals[&node];
   if (literal.as_string() == nullptr || *literal.as_string() != node.text) literal = vm_.string(node.text);
   return literal;

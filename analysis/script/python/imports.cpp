@@ -24,7 +24,8 @@ std::string package_of(const std::string& name) { return name.substr(0, name.fin
 Unknown* unknown_module(Interpreter& vm, const std::string& name) {
   Unknown* module = not_modelled(vm, quote(name));
   module->path = name;
-  module->only_reads = std::find(kReaders.begin(), kReaders.end(), package_of(name)) != kReaders.end();
+  module->only_reads =
+      std::find(kReaders.begin(), kReaders.end(), package_of(name)) != kReaders.end() && !name.ends_with(".shuffle");
   return module;
 }
 
@@ -64,7 +65,7 @@ void Evaluator::run_import_from(const syntax::ImportFrom& node) {
     std::optional<Value> member;
     if (module.object() != nullptr) member = module.object()->get_attribute(vm_, name);
     if (!member) member = vm_.import_module(concat(path, node.module.text.empty() ? "" : ".", name));
-    if (member->unknown() != nullptr && module.unknown() != nullptr) member = get_attribute(vm_, module, name);
+
     bind_import(alias.alias.text.empty() ? name : alias.alias.text, *member);
   }
 }

@@ -13,6 +13,7 @@ namespace heddle::python {
 namespace {
 
 Value attribute_of_unknown(Interpreter& vm, Unknown& owner, std::string_view name) {
+  vm.hazard();
   Unknown* result = vm.derive(owner, {&owner});
   if (!owner.path.empty()) result->path = concat(owner.path, '.', name);
   vm.count_size(0, result->path.size());
@@ -22,6 +23,7 @@ Value attribute_of_unknown(Interpreter& vm, Unknown& owner, std::string_view nam
 
 /// Accounts for a store that is not followed.
 void store_unseen(Interpreter& vm, Value target, Value item) {
+  vm.hazard();
   Unknown* cause = target.unknown();
   if (cause == nullptr) cause = not_modelled(vm, concat("this store into a ", type_name(target)));
   vm.escape(target, *cause);
@@ -63,6 +65,7 @@ std::optional<std::string> key_of(Interpreter& vm, Value value) {
 }
 
 Truth truth(Interpreter& vm, Value value) {
+  if (value.unknown() != nullptr) vm.hazard();
   if (Unknown* unknown = value.unknown()) return unknown;
   if (value.object() == nullptr) return value.as_number().value_or(0) != 0;
   const Nest nest(vm);
@@ -94,6 +97,7 @@ Value get_attribute(Interpreter& vm, Value value, std::string_view name) {
   const std::optional<Value> result =
       value.object() != nullptr ? value.object()->get_attribute(vm, name) : find_number_method(vm, value, name);
   if (result) return *result;
+  vm.hazard();
   return not_modelled(vm, concat("the attribute ", quote(name), " of a ", type_name(value)), {value});
 }
 
@@ -115,6 +119,7 @@ void set_attribute(Interpreter& vm, Value value, std::string_view name, Value it
 Value get_item(Interpreter& vm, Value value, Value index) {
   if (value.object() == nullptr) vm.raise("TypeError", concat("'", type_name(value), "' object is not subscriptable"));
   if (const std::optional<Value> result = value.object()->get_item(vm, index)) return *result;
+  vm.hazard();
   const Unknown* cause = value.unknown() != nullptr ? value.unknown() : find_unknown(index);
   if (cause == nullptr) return not_modelled(vm, concat("this subscript of a ", type_name(value)), parts_of({value}));
   Unknown* result = vm.derive(*cause, parts_of({value}));

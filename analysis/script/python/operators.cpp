@@ -12,6 +12,7 @@ namespace {
 Unknown* spread(Interpreter& vm, Value left, Value right) {
   const Unknown* cause = left.unknown() != nullptr ? left.unknown() : right.unknown();
   if (cause == nullptr) return nullptr;
+  vm.hazard();
   Unknown* result = vm.derive(*cause, parts_of({left, right}));
   result->only_reads = cause->only_reads;
   return result;
@@ -22,6 +23,7 @@ Unknown* unsupported(Interpreter& vm, std::string_view symbol, Value left, Value
   if (is_plain(left) && is_plain(right)) {
     vm.raise("TypeError", concat("unsupported operand type(s) for ", symbol, ": ", operands));
   }
+  vm.hazard();
   return not_modelled(vm, concat(symbol, " on ", operands), parts_of({left, right}));
 }
 
@@ -66,7 +68,7 @@ long double exact(Value number) {
 }  // namespace
 
 Value unary(Interpreter& vm, UnaryOp op, Value operand) {
-  if (operand.unknown() != nullptr) return operand;
+  if (Unknown* unknown = spread(vm, operand, {})) return unknown;
   Object* object = operand.object();
   if (op == UnaryOp::Not && (object == nullptr || !object->symbolic(vm))) return truth(vm, operand).negated().value();
   if (const std::optional<int64_t> integer = operand.as_int()) {
@@ -91,7 +93,7 @@ Value binary(Interpreter& vm, BinaryOp op, Value left, Value right) {
 }
 
 Value compare(Interpreter& vm, CompareOp op, Value left, Value right) {
-  if (const Unknown* cause = left.unknown() != nullptr ? left.unknown() : right.unknown()) return vm.derive(*cause);
+  if (Unknown* unknown = spread(vm, left, right)) return vm.derive(*unknown);
   const Nest nest(vm);
   if (op == CompareOp::Is) return same_object(vm, left, right).value();
   if (op == CompareOp::IsNot) return same_object(vm, left, right).negated().value();

@@ -22,7 +22,18 @@ constexpr std::string_view kUnknownOthers = " aiter anext compile delattr __impo
 /// `exec`, `globals` and the like reach variables by names that are not followed.
 Value reach_variables(Args& a) {
   Unknown* cause = not_modelled(a.vm, "code or names in strings");
-  if (Scope* scope = a.vm.runtime().frame->scope) scope->module().opened_by = cause;
+  Scope* scope = a.vm.runtime().frame->scope;
+  if (scope == nullptr) return call_unknown(a.vm, *cause, a.rest());
+  scope->module().opened_by = cause;
+  const std::string* code = a.rest().empty() ? nullptr : a.rest().front().as_string();
+  for (Scope* visible : {scope, &scope->module()}) {
+    if (code == nullptr) break;
+    for (const Table::Entry& variable : Table(visible->variables())) {
+      if (code->find(variable.name) == std::string::npos) continue;
+      a.vm.escape(variable.value, *cause);
+      if (code->find('=') != std::string::npos && is_plain(variable.value)) visible->set(a.vm, variable.name, cause);
+    }
+  }
   return call_unknown(a.vm, *cause, a.rest());
 }
 

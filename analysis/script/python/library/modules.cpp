@@ -162,7 +162,8 @@ using Copies = std::unordered_map<const Object*, Value>;
 /// An empty object of the same class, if it is one of those that `copy` knows.
 Mutable* blank_like(Interpreter& vm, Value value) {
   if (const auto* instance = value.as<Instance>()) {
-    for (const char* hook : {"__copy__", "__deepcopy__", "__getstate__", "__reduce__"}) {
+    for (const char* hook :
+         {"__copy__", "__deepcopy__", "__getstate__", "__setstate__", "__reduce__", "__reduce_ex__"}) {
       if (instance->type().find(hook)) return nullptr;
     }
     return vm.make<Instance>(instance->type());

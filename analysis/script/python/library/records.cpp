@@ -242,7 +242,8 @@ class Auto final : public Object {
 
 /// What `Color(value)` gives.
 Value look_up_member(Call& call) {
-  if (call.positional.size() != 2) return not_modelled(call.vm, "an enumeration made by a call");
+  if (call.positional.size() != 2 || !call.keywords.empty())
+    return not_modelled(call.vm, "an enumeration made by a call");
   const Value wanted = call.positional.back().value;
   for (const Value member : elements(call.vm, first_argument(call)).items) {
     const Truth same =

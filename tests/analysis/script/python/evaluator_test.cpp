@@ -24,6 +24,7 @@ TEST(Unknowns, SpreadThroughOperations) {
       {"r = list({'a', 'b'})", "[?, ?]"},
       {"from elsewhere import *\nr = [anything, len('a')]", "[?, 1]"},
       {"exec('a = 1')\nr = a", "?"},
+      {"a, s = 1, Native()\nexec('a = s.change()')\nr = [a, s]", "[?, partial]"},
       {"class A(u): pass\nr = [A(1).x, isinstance(A(), A)]", "[?, True]"},
       {"r = 0\nif u and False: r = 1", "0"},
   });
@@ -70,6 +71,9 @@ TEST(Guesses, RaiseNothing) {
       {"try: u(); raise KeyError()\nexcept OSError: r = 1", "1"},
       {"try: u()\nexcept OSError: r = 1\nelse: assert False", "1"},
       {"try: print(); [][0]\nexcept OSError: pass", "IndexError: list index out of range"},
+      {"try: u.field; assert False\nexcept AttributeError: r = 1", "1"},
+      {"try: u + 1; assert False\nexcept TypeError: r = 1", "1"},
+      {"try: from elsewhere import a; r = 1\nexcept ImportError: r = None", "1"},
       {"with u(): [][0]; a = 1\nr = a", "?"},
       {"r = any(1 // i for i in [1, 0])", "True"},
   });

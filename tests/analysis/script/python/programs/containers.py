@@ -18,7 +18,7 @@ assert (1, 2) < (1, 2, 0) and [2] > [1, 9] and (1,) != [1]
 assert list(range(10, 0, -3)[1:]) == [7, 4, 1] and 7 in range(1, 9, 3) and 8 not in range(1, 9, 3)
 
 d = {"b": 1, (1, 2): 2, 1.0: 3, **dict(c=4)}
-d[True] = 5
+d |= [(True, 5)]
 assert list(d.items()) == [("b", 1), ((1, 2), 2), (1, 5), ("c", 4)]
 assert (d.get("z", 0), d.pop("b"), d.setdefault("e", 6), len(d), "c" in d.keys()) == (0, 1, 6, 4, True)
 assert {1: 2} | {3: 4} == dict(zip([3, 1], [4, 2])) and {i: i * i for i in range(40) if i % 2}[39] == 1521
