@@ -6,7 +6,7 @@ function(heddle_layer name folder)
   cmake_parse_arguments(PARSE_ARGV 2 layer "" "" USES)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  add_library(heddle_${name} STATIC ${sources} /tmp/empty.c) # BOOTSTRAP
+  add_library(heddle_${name} STATIC ${sources})
   target_include_directories(heddle_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(heddle_${name} PUBLIC ${layer_USES})
 
