@@ -9,6 +9,16 @@ using enum Severity;
 
 constexpr std::array kCatalog = std::to_array<RuleInfo>({
     {"syntax-error", Error, "Python would not read the file"},
+    {"python-error", Error, "Python would stop with an exception"},
+    {"assertion-failed", Error, "An assertion about a schedule is false"},
+    {"not-in-release", Error, "The chosen release of TVM does not have that spelling"},
+    {"unknown-method", Error, "A schedule has no member of that name"},
+    {"invalid-argument", Error, "A call of TVM has an argument that it does not take"},
+    {"unpack-mismatch", Error, "The names do not match the number of values"},
+    {"invalid-tvmscript", Error, "TVMScript's parser would reject the statement"},
+    {"undefined-name", Error, "A TVMScript function uses a name that nothing defines"},
+    {"type-mismatch", Error, "A value does not have the type that its place needs"},
+    {"invalid-assumption", Warning, "An assume comment cannot be read, or names no parameter"},
     {"out-of-bounds", Error, "An access is outside its buffer"},
     {"thread-extent-mismatch", Error, "Loops of different extents are bound to one axis in one kernel"},
     {"axis-bound-twice", Error, "A loop and one around it are bound to the same axis"},

@@ -4,7 +4,6 @@
 #include <cctype>
 #include <unordered_map>
 
-#include "analysis/base/limit.h"
 #include "analysis/base/text.h"
 #include "analysis/script/tvm/api.h"
 #include "analysis/script/tvm/arguments.h"
@@ -157,8 +156,7 @@ class Entries {
     } catch (const LimitExceeded& limit) {
       ++exhausted_;
       run_.vm.reset_counts();
-      const Origin origin = run_.entry().origin.or_else({0, 1});
-      auto* cause = run_.vm.make<Unknown>(concat("a limit is passed: ", limit.what()), origin);
+      Unknown* cause = run_.limit_passed(limit);
       run_.not_analyzed(concat("the rest of ", run_.entry().name), *cause);
       run_.stop_schedules(*cause);
     }

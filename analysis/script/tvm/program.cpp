@@ -69,6 +69,10 @@ Value read(Run& run, python::Function& function, python::Scope& scope, ReadOptio
     } catch (const Unmodelled& failure) {
       run.not_analyzed(quote(function.name()), *failure.cause);
       throw;
+    } catch (const LimitExceeded& limit) {
+      Unknown* cause = run.limit_passed(limit);
+      run.not_analyzed(quote(function.name()), *cause);
+      throw Unmodelled(cause);
     }
   });
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "analysis/base/limit.h"
 #include "analysis/base/text.h"
 #include "analysis/script/python/function.h"
 #include "analysis/script/tvm/api.h"
@@ -157,6 +156,11 @@ void Run::not_analyzed(std::string_view what, const Unknown& cause) {
 Unknown* Run::opaque(std::string reason) {
   opaque_reasons_.insert(reason);
   return vm.unknown(std::move(reason));
+}
+
+Unknown* Run::limit_passed(const LimitExceeded& limit) {
+  const Origin origin = vm.origin().or_else(entry().origin).or_else({0, 1});
+  return vm.make<Unknown>(concat("a limit is passed: ", limit.what()), origin);
 }
 
 std::optional<Value> Run::import_module(Interpreter&, const std::string& name) { return import_api(*this, name); }

@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "analysis/base/limit.h"
 #include "analysis/script/python/interpreter.h"
 #include "analysis/script/tvm/replay.h"
 
@@ -83,6 +84,7 @@ class Run final : public python::Host {
   void not_analyzed(std::string_view what, const Unknown& cause);
   /// An unknown that stands for a program or for a fact about one, as opposed to data: assertions on it count.
   Unknown* opaque(std::string reason);
+  Unknown* limit_passed(const LimitExceeded& limit);
 
   // The interpreter's host.
 

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "analysis/base/limit.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/visit.h"
 #include "analysis/script/python/operations.h"
@@ -183,7 +182,7 @@ Value ScheduleValue::apply(const Method& method, const std::string& name, python
   } catch (const ir::TypeError& error) {
     raise(vm, "InternalError", {.rule = "type-mismatch", .message = error.what(), .origin = call.origin});
   } catch (const LimitExceeded& limit) {
-    throw Unmodelled(run.opaque(concat("a limit is passed: ", limit.what())));
+    throw Unmodelled(run.limit_passed(limit));
   }
 }
 

@@ -83,6 +83,8 @@ constexpr std::array kSpellings = std::to_array<Spelling>({
     {"T.bind", since(24), "T.LetStmt"},
     {"T.axis.S", kAll, "T.axis.spatial"},
     {"T.axis.R", kAll, "T.axis.reduce"},
+    {"T.round", until(23)},
+    {"T.round", since(24), "T.nearbyint"},  // Ties go to even, no longer away from zero.
     {"T.fabs", kAll, "T.abs"},
     {"T.power", kAll, "T.pow"},
     {"T.boolean", kAll, "T.bool"},
