@@ -23,7 +23,6 @@ struct Use {
   std::vector<Var> running;  ///< The loops that run while one copy of the buffer lives.
   Facts within_tile;         ///< Has only the guards that cut every tile alike.
   Facts at_edge;             ///< Has the guards that cut some tiles short, too.
-  bool has_edge = false;
 };
 
 struct Uses {
@@ -48,24 +47,9 @@ std::vector<Var> running_loops(const access::Access& access) {
 }
 
 Use use_of(const access::Access& access) {
-  Use use{access.indices, running_loops(access), access.facts, access.facts};
-  std::vector<Expr> inner_guards;
-  for (const Expr& condition : access.facts.conditions()) {
-    for (const Expr& guard : conjuncts(condition)) {
-      const bool is_edge =
-          contains(guard, [&](const Expr& expr) { return expr.is(Op::Var) && !uses_any(expr, use.running); });
-      use.has_edge = use.has_edge || is_edge;
-      if (!is_edge) inner_guards.push_back(guard);
-    }
-  }
-  if (!use.has_edge) return use;
-  use.within_tile = {};
-  for (const Facts::Bound& bound : access.facts.bounds()) {
-    use.within_tile = bound.range.extent.defined() ? use.within_tile.with_range(bound.var, bound.range)
-                                                   : use.within_tile.with_size(bound.var);
-  }
-  for (const Expr& guard : inner_guards) use.within_tile = use.within_tile.assuming(guard);
-  return use;
+  std::vector<Var> running = running_loops(access);
+  Facts within_tile = without_edge_guards(access.facts, running);
+  return {access.indices, std::move(running), std::move(within_tile), access.facts};
 }
 
 /// The facts that hold at every use: the ranges of the loops that stand still.
@@ -90,10 +74,7 @@ class Box {
   /// The part of a dimension to keep: a range of constant extent, or else all of it.
   Range along(size_t dim, const Expr& declared) const {
     std::optional<Range> best = hull(dim, &Use::within_tile);
-    if (std::any_of(uses_.begin(), uses_.end(), [](const Use& use) { return use.has_edge; })) {
-      const std::optional<Range> cut = hull(dim, &Use::at_edge);
-      if (cut && (!best || cut->extent.as_int() < best->extent.as_int())) best = cut;
-    }
+    if (!best) best = hull(dim, &Use::at_edge);
     if (!best || (declared.as_int() && declared.as_int() <= best->extent.as_int())) return range_to(declared);
     return *best;
   }

@@ -77,6 +77,17 @@ std::unordered_set<Var> let_vars(const Stmt& stmt) {
   return vars;
 }
 
+arith::Facts without_edge_guards(const arith::Facts& facts, std::span<const Var> running) {
+  const auto stands_still = [&](const Expr& expr) { return expr.is(Op::Var) && !uses_any(expr, running); };
+  std::vector<Expr> guards = facts.conditions();
+  if (std::erase_if(guards, [&](const Expr& guard) { return contains(guard, stands_still); }) == 0) return facts;
+  arith::Facts fewer;
+  for (const arith::Facts::Bound& bound : facts.bounds()) {
+    fewer = bound.range.extent.defined() ? fewer.with_range(bound.var, bound.range) : fewer.with_size(bound.var);
+  }
+  return fewer.assuming(all_of(guards));
+}
+
 Stmt redirect(const Stmt& stmt, const Views& views) {
   if (views.empty()) return stmt;
   const auto view_of = [&](const Buffer& buffer) {

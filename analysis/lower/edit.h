@@ -6,6 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "analysis/arith/facts.h"
 #include "analysis/ir/thread.h"
 #include "analysis/ir/visit.h"
 
@@ -26,6 +27,9 @@ bool writes(const ir::Stmt& stmt, const ir::Buffer& buffer);
 bool has_barrier(const ir::Stmt& stmt);
 /// The variables of the lets, both statements and expressions. Their values may have been read from memory.
 std::unordered_set<ir::Var> let_vars(const ir::Stmt& stmt);
+
+/// The facts with only the guards that cut every tile alike: those over no variable but `running`.
+arith::Facts without_edge_guards(const arith::Facts& facts, std::span<const ir::Var> running);
 
 /// Where the elements of a buffer are to be found instead.
 struct View {

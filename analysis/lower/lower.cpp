@@ -34,8 +34,10 @@ Stmt lower_nest(Stmt nest, const Views& globals, const Function& function, const
   // Contiguity and alignment are read off flat, simplified indices.
   nest = simplify_statements(nest, facts);
   nest = vectorize_loops(nest, facts);
-  // Last, since the simplifier is free to undo it.
-  return widen_indices(nest, sizes_of(function));
+  // These two are last, since the simplifier would undo them.
+  const std::vector<Var> sizes = sizes_of(function);
+  nest = factor_sizes(nest, sizes);
+  return widen_indices(nest, sizes);
 }
 
 /// Runs `work`, and reports why if it stops.

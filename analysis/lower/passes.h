@@ -89,6 +89,9 @@ ir::Stmt scalarize_vectors(const ir::Stmt& nest);
 /// Turns each vectorized loop into vector statements where they are legal, and into an unrolled loop elsewhere.
 ir::Stmt vectorize_loops(const ir::Stmt& nest, const arith::Facts& facts);
 
+/// Writes `i * n * 8 + j * n + k` in an index as `(i * 8 + j) * n + k`, which has one wide product.
+ir::Stmt factor_sizes(const ir::Stmt& nest, std::span<const ir::Var> sizes);
+
 /// Computes in 64 bits whatever index arithmetic could pass 32.
 ir::Stmt widen_indices(const ir::Stmt& nest, std::span<const ir::Var> sizes);
 

@@ -26,6 +26,16 @@ bool boxes_are_disjoint(const Touch& a, const Touch& b) {
   return false;
 }
 
+/// A quick test ahead of `element_tells`: each owner is in an index, or is 0.
+bool may_tell(const Touch& touch, std::span<const Var> owners) {
+  return std::all_of(owners.begin(), owners.end(), [&](const Var& owner) {
+    const auto uses_owner = [&](const Expr& expr) { return uses(expr, owner); };
+    if (std::any_of(touch.indices.begin(), touch.indices.end(), uses_owner)) return true;
+    const std::vector<Expr> guards = touch.facts.conditions();
+    return std::any_of(guards.begin(), guards.end(), uses_owner) && arith::evidently(eq(owner, 0), touch.facts);
+  });
+}
+
 /// Whether the element that is touched tells the values of `owners`, through the map's inverse.
 bool element_tells(const arith::IterMap& map, const Touch& touch, std::span<const Var> owners) {
   const VarMap inverse = map.inverse(touch.indices);
@@ -37,7 +47,11 @@ bool element_tells(const arith::IterMap& map, const Touch& touch, std::span<cons
 
 }  // namespace
 
-Sharing::Sharing(const Stmt& nest, bool across_blocks) : lets_(let_vars(nest)) {
+Sharing::Sharing(const Stmt& nest, bool across_blocks) : from_memory_(let_vars(nest)) {
+  walk(nest, [&](const Stmt& stmt) {
+    const auto* loop = stmt.as<For>();
+    if (loop != nullptr && !(is_exact(loop->range.min) && is_exact(loop->range.extent))) from_memory_.insert(loop->var);
+  });
   for (Stmt stmt = nest; is_launched(stmt); stmt = Stmt(stmt.as<For>()->body)) {
     const For& loop = *stmt.as<For>();
     if (!loop.range.extent.is_int(1) && (across_blocks || is_bound_to(loop, ThreadLevel::Thread))) {
@@ -48,7 +62,7 @@ Sharing::Sharing(const Stmt& nest, bool across_blocks) : lets_(let_vars(nest)) {
 
 bool Sharing::is_exact(const Expr& root) const {
   return root.type().is_scalar() && is_pure(root) &&
-         !contains(root, [&](const Expr& expr) { return expr.is(Op::Var) && lets_.contains(expr.var()); });
+         !contains(root, [&](const Expr& expr) { return expr.is(Op::Var) && from_memory_.contains(expr.var()); });
 }
 
 std::vector<Touch> Sharing::touches(const Stmt& stmt, const Facts& facts, bool (*wanted)(const Buffer&)) const {
@@ -77,13 +91,14 @@ bool Sharing::evidently_apart(const Touch& a, const Touch& b, const Facts& conte
   if (!a.exact || !b.exact) return false;
   if (boxes_are_disjoint(a, b)) return true;
   const Touch& writer = a.writes ? a : b;
-  const auto map =
-      arith::IterMap::detect(writer.indices, running(writer.facts, context), bool_literal(true), writer.facts);
-  if (!map) return false;
   const auto both_tell = [&](std::span<const Var> owners) {
-    return element_tells(*map, a.writes ? b : a, owners) && element_tells(*map, writer, owners);
+    if (!may_tell(a, owners) || !may_tell(b, owners)) return false;
+    const std::vector<Var> loops = running(writer.facts, context);
+    const auto map =
+        arith::IterMap::detect(writer.indices, loops, bool_literal(true), without_edge_guards(writer.facts, loops));
+    return map && element_tells(*map, a.writes ? b : a, owners) && element_tells(*map, writer, owners);
   };
-  return both_tell(threads_) || (loop.defined() && both_tell({&loop, 1}));
+  return (loop.defined() && both_tell({&loop, 1})) || both_tell(threads_);
 }
 
 Sharing::Other Sharing::other_thread(const Facts& first, const Facts& second, const Facts& context) const {

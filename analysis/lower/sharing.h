@@ -56,7 +56,7 @@ class Sharing {
   Other other_thread(const arith::Facts& first, const arith::Facts& second, const arith::Facts& context) const;
 
   std::vector<ir::Var> threads_;
-  std::unordered_set<ir::Var> lets_;
+  std::unordered_set<ir::Var> from_memory_;  ///< The variables whose values may depend on memory.
 };
 
 }  // namespace heddle::lower

@@ -33,6 +33,7 @@ TEST_F(Barriers, AreLeftOutWhereNoThreadsMeet) {
 TEST_F(Barriers, GuardTheBackEdgeOfALoop) {
   EXPECT_EQ(skeleton({loop(k, 4, {write(t), read(15 - t)})}), "{ | S | B }");
   EXPECT_EQ(skeleton({loop(k, 4, {write(t + k)})}), "{ | S }");
+  EXPECT_EQ(skeleton({loop(k, at(0), {write(t + k)})}), "{ | S }");
   EXPECT_EQ(skeleton({loop(k, 4, {write(k * 16 + t), read(k * 16 + 15 - t)})}), "{ S | B }");
 }
 

@@ -122,6 +122,12 @@ TEST_F(Flattening, OnlyIndicesThatMayPassInt32AreWide) {
   EXPECT_EQ(index_type(n, 4), "int64");
 }
 
+TEST_F(Flattening, ARowIsMultipliedByItsLengthOnce) {
+  const Array out("B", {n, m});
+  const Stmt nest = loop(i, floor_div(n, 4), {loop(k, 4, {loop(j, m, {set(out(i * 4 + k, j), 0)})})});
+  EXPECT_THAT(body_of(lowered({out}, {}, {nest})), testing::ContainsRegex(R"(\(i \* 4 \+ k\) \* [^*]*m[^*]*j)"));
+}
+
 TEST_F(Flattening, ALoopOverAProductOfSizesIsWide) {
   const Array out("B", {n, m});
   const Lowered result = lowered({out}, {}, {loop(i, n * m, {set(out(floor_div(i, m), floor_mod(i, m)), 0)})});
