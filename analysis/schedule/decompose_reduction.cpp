@@ -92,7 +92,7 @@ ir::Stmt init_nest(const Call& call, const ir::Block& block, const std::vector<L
 
 /// Without its init, the block reads what it accumulates in.
 void make_update(ir::Block& block) {
-  block.label = ir::Label(block.label.name() + "_update");
+  block.label = block.label.renamed(block.label.name() + "_update");
   block.init = {};
   std::vector<ir::Region> accumulators = block.writes;
   std::erase_if(accumulators, [&](const ir::Region& region) { return reads(block, region.buffer); });
