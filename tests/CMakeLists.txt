@@ -4,4 +4,10 @@ target_link_libraries(dump_syntax PRIVATE heddle_syntax)
 
 # These tests compile emitted kernels and launchers for the host.
 target_compile_definitions(codegen_test PRIVATE HEDDLE_CC="${CMAKE_C_COMPILER}" HEDDLE_CXX="${CMAKE_CXX_COMPILER}")
-target_link_libraries(codegen_test PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(codegen_test PRIVATE heddle_driver nlohmann_json::nlohmann_json)
+
+# Each annotated script under tests/scripts, and each example, is a test.
+add_executable(scripts_test scripts/scripts_test.cpp)
+target_link_libraries(scripts_test PRIVATE heddle_driver heddle_codegen GTest::gmock)
+target_compile_definitions(scripts_test PRIVATE HEDDLE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+gtest_discover_tests(scripts_test TEST_PREFIX scripts. DISCOVERY_MODE PRE_TEST)

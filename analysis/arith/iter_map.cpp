@@ -215,7 +215,8 @@ std::optional<IterMap> IterMap::detect(std::span<const Expr> indices, std::span<
     return std::nullopt;
   }
   try {
-    const Facts inside = facts.assuming(map.predicate_);
+    // Twice, since one part may simplify another, as it does the indices: `f % 8 < 3 and f // 8 < 1` is `f < 3`.
+    const Facts inside = facts.assuming(map.predicate_).assuming(map.predicate_);
     Algebra algebra(inside);
     std::vector<Sum> sums;
     for (const Expr& index : indices) {
