@@ -25,6 +25,13 @@ bool is_minus_one(const Expr& expr) {
   return expr.is_int(-1) || (expr.is(Op::Float) && expr.float_value() == -1);
 }
 
+/// For the right operand of an operator, which C++ widens by itself.
+Expr before_widening(const Expr& expr) {
+  if (expr.type() != ir::kInt64) return expr;
+  if (expr.is(Op::Int)) return *expr.as_int();
+  return expr.is(Op::Cast) && expr[0].type() == ir::kInt32 ? expr[0] : expr;
+}
+
 }  // namespace
 
 std::string ExprWriter::declare(const ir::Var& var) { return vars_[var] = names_.declare(var.name()); }
@@ -101,6 +108,7 @@ ExprWriter::Lanes ExprWriter::lanes_of(const Expr& expr) {
   const ir::Type type = expr.type();
   if (expr.is(Op::Load)) return load(expr);
   if (expr.is(Op::Let)) return let(expr);
+  if (is_binary(expr.op())) return binary(expr);
   if (expr.is(Op::IfThenElse) || (expr.is(Op::Select) && expr[0].type().is_scalar())) return choice(expr);
   if (expr.is(Op::Var)) {
     const auto found = vars_.find(expr.var());
@@ -145,10 +153,8 @@ Code ExprWriter::lane(const Expr& expr, std::span<const Code> operands, int numb
       return syntax_.invert(type, operands[0]);
     case Op::Select:
       return Syntax::conditional(operands[0], operands[1], operands[2]);
-    case Op::Call:
-      return syntax_.intrinsic(expr.name(), type, expr[0].type().element(), operands);
     default:
-      return binary(expr, operands);
+      return syntax_.intrinsic(expr.name(), type, expr[0].type().element(), operands);
   }
 }
 
@@ -160,14 +166,20 @@ bool ExprWriter::is_never_negative(const Expr& expr) const {
   return expr.type().is_scalar() && arith::evidently(ge(expr, int_literal(0, expr.type())), facts);
 }
 
-Code ExprWriter::binary(const Expr& expr, std::span<const Code> operands) {
+ExprWriter::Lanes ExprWriter::binary(const Expr& expr) {
   const ir::Type type = expr[0].type().element();
   Op op = expr.op();
-  if (op == Op::Mul && is_minus_one(expr[1])) return syntax_.negate(type, operands[0]);
   if ((op == Op::FloorDiv || op == Op::FloorMod) && is_never_negative(expr[0]) && is_never_negative(expr[1])) {
     op = op == Op::FloorDiv ? Op::Div : Op::Mod;
   }
-  return syntax_.binary(op, type, operands[0], operands[1]);
+  const bool negates = op == Op::Mul && is_minus_one(expr[1]);
+  const bool converts = (op >= Op::Add && op <= Op::Mod) || is_comparison(op);
+  Lanes result = lanes(expr[0]);
+  const Lanes right = lanes(converts ? before_widening(expr[1]) : expr[1]);
+  for (size_t i = 0; i < result.size(); ++i) {
+    result[i] = negates ? syntax_.negate(type, result[i]) : syntax_.binary(op, type, result[i], right[i]);
+  }
+  return result;
 }
 
 ExprWriter::Lanes ExprWriter::load(const Expr& expr) {

@@ -41,7 +41,7 @@ class ExprWriter {
   Lanes lanes(const ir::Expr& expr);
   Lanes lanes_of(const ir::Expr& expr);
   Code lane(const ir::Expr& expr, std::span<const Code> operands, int number);
-  Code binary(const ir::Expr& expr, std::span<const Code> operands);
+  Lanes binary(const ir::Expr& expr);
   Lanes load(const ir::Expr& expr);
   Lanes let(const ir::Expr& expr);
   Lanes choice(const ir::Expr& expr);

@@ -95,16 +95,17 @@ void Names::release(size_t mark) {
 }
 
 std::string comment_text(std::string_view text) {
-  std::string result = "\"";
+  std::string result;
   while (!text.empty()) {
     const uint32_t code_point = take_code_point(text);
     const char c = static_cast<char>(code_point);
-    const bool pairs =
-        (c == '/' && result.back() == '*') || (c == '*' && result.back() == '/') || (c == '?' && result.back() == '?');
-    const bool is_plain = code_point >= ' ' && code_point < 0x7F && c != '"' && c != '\\' && !pairs;
+    // An end or a start of a comment, or of a trigraph.
+    const bool pairs = (c == '/' && result.ends_with('*')) || (c == '*' && result.ends_with('/')) ||
+                       (c == '?' && result.ends_with('?'));
+    const bool is_plain = code_point >= ' ' && code_point < 0x7F && c != '\\' && !pairs;
     result += is_plain ? std::string(1, c) : concat("\\u{", hex(code_point), '}');
   }
-  return result + '"';
+  return result;
 }
 
 }  // namespace heddle::codegen::cuda

@@ -25,7 +25,7 @@ class Names {
   std::unordered_set<std::string> taken_;
 };
 
-/// A user's text in double quotes, made safe to stand inside a comment of either kind.
+/// A user's text, made safe to stand inside a comment of either kind.
 std::string comment_text(std::string_view text);
 
 }  // namespace heddle::codegen::cuda

@@ -179,6 +179,10 @@ class HeaderWriter {
     text_.line("/* The device memory that a launch needs for intermediate results. SIZE_MAX if that overflows. */");
     text_.open_function(concat("static inline size_t ", name_, "_workspace_bytes"), parameters);
     for (const Parameter* parameter : integers()) text_.line("(void)", parameter->id, ';');
+    if (plan_.workspace.empty()) {
+      text_.line("return 0;");
+      return text_.close();
+    }
     text_.line("int64_t heddle_total = 0;");
     for (const Parameter& buffer : plan_.workspace) {
       text_.line("heddle_total = heddle_add(heddle_total, ", bytes(buffer, kWorkspaceAlignment), ");");

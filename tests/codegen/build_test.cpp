@@ -40,6 +40,7 @@ TEST(Source, SpellsExpressions) {
       {floor_div(i - 1, 3), "heddle_floor_div(i - 1, 3)"},
       {if_then_else(ge(i, 1), floor_div(i - 1, 3), 0), "i >= 1 ? (i - 1) / 3 : 0"},
       {a - (i - a) * (a * i), "x[i] - (i - x[i]) * (x[i] * i)"},
+      {cast(ir::kInt64, a) * (a + 1) + 2, "(long long)x[i] * (x[i] + 1) + 2"},
       {INT32_MIN, "-2147483647 - 1"},
       {float_literal(0.1, ir::kFloat32), "0.1f"},
       {float_literal(-0.0, ir::kFloat64), "-0.0"},
@@ -75,7 +76,7 @@ TEST(Names, AreSafeAndDistinct) {
   }
   EXPECT_EQ(join(given, " "), "A A_2 A_2_2 int_ int_2 u03b1 x v2d v EOF_ expf_ a_b u00ff");
   EXPECT_EQ(artifact_name("../main"), "main");
-  EXPECT_EQ(cuda::comment_text("*/\n\\"), R"("*\u{002f}\u{000a}\u{005c}")");
+  EXPECT_EQ(cuda::comment_text("*/\n\\"), R"(*\u{002f}\u{000a}\u{005c})");
 }
 
 /// Awkward names, and the statements that other tests have no use for.
