@@ -25,12 +25,12 @@ std::string refusal(const std::vector<std::string>& words) {
 
 TEST(Arguments, TakesOptionsAnywhereAndInBothSpellings) {
   const Arguments arguments = parse({"--tvm-version", "0.19", "check", "a.py", "--output-format=json", "b", "--hints",
-                                     "--select", "data-race,unproved", "--", "--c.py"});
+                                     "--select", "out-of-bounds,unproved", "--", "--c.py"});
   EXPECT_EQ(arguments.command, Command::Check);
   EXPECT_EQ(arguments.release, 19);
   EXPECT_EQ(arguments.format, Format::Json);
   EXPECT_TRUE(arguments.hints);
-  EXPECT_THAT(arguments.select, ElementsAre("data-race", "unproved"));
+  EXPECT_THAT(arguments.select, ElementsAre("out-of-bounds", "unproved"));
   EXPECT_THAT(arguments.paths, ElementsAre("a.py", "b", "--c.py"));
 }
 
@@ -64,7 +64,7 @@ TEST(Arguments, NamesWhatIsWrong) {
       {{"check", "--deny"}, "did you mean --deny-warnings?"},
       {{"check", "--output-format", "jsno"}, "did you mean json?"},
       {{"check", "--output-format", "yaml"}, "the choices are full, concise, json"},
-      {{"check", "--ignore", "data-rce"}, "did you mean data-race?"},
+      {{"check", "--ignore", "out-of-bonds"}, "did you mean out-of-bounds?"},
       {{"check", "--tvm-version", "1.0"}, "Heddle knows 0.6 to"},
       {{"check", "--arch", "sm_11"}, "sm_80"},
       {{"check", "--arch", "--hints"}, "--arch needs a value"},

@@ -35,8 +35,8 @@ TEST_F(Check, FailsAFaultyOneUnlessTheRuleIsLeftOut) {
   EXPECT_EQ(done.status, 1);
   EXPECT_THAT(done.out, AllOf(StartsWith("error[unknown-block]: "), HasSubstr("\n  --> a.py:17:")));
   EXPECT_EQ(heddle("check --ignore unknown-block").status, 0);
-  EXPECT_EQ(heddle("check --select data-race").status, 0);
-  EXPECT_EQ(heddle("check --select data-race,unknown-block").status, 1);
+  EXPECT_EQ(heddle("check --select out-of-bounds").status, 0);
+  EXPECT_EQ(heddle("check --select out-of-bounds,unknown-block").status, 1);
 }
 
 TEST_F(Check, SaysWhatItCouldNotFollow) {
