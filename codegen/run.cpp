@@ -7,6 +7,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "analysis/base/text.h"
+#include "analysis/ir/thread.h"
 #include "analysis/ir/visit.h"
 #include "codegen/effects.h"
 #include "codegen/expand.h"
@@ -41,6 +42,24 @@ bool needs_positive_data(const ir::Stmt& body) {
   return needs;
 }
 
+/// A buffer through which the threads of one loop may hand each other values, if there is one. The barriers that this
+/// takes are implied, so running the loop in order may not be what the function means.
+ir::Buffer exchanged_buffer(const ir::Stmt& body) {
+  ir::Buffer found;
+  ir::walk(body, [&](const ir::Stmt& stmt) {
+    const auto* loop = stmt.as<ir::For>();
+    const std::optional<ir::ThreadAxis> axis = loop != nullptr ? thread_axis_of(*loop) : std::nullopt;
+    if (!axis || axis->level != ir::ThreadLevel::Thread) return;
+    const Effects effects(stmt);
+    ir::walk_exprs(stmt, [&](const ir::Expr& expr) {
+      if (!expr.is(ir::Op::Load) || !effects.of(expr.buffer()).written) return;
+      const std::optional<ir::Storage> storage = ir::parse_storage(expr.buffer()->scope);
+      if (storage == ir::Storage::Shared || storage == ir::Storage::Warp) found = expr.buffer();
+    });
+  });
+  return found;
+}
+
 bool has_poison(const Bytes& memory, ir::Type type) {
   for (int64_t i = 0; type.is_float() && i < std::ssize(memory) / type.bytes(); ++i) {
     if (is_poison(read_element(memory.data(), i, type).real)) return true;
@@ -61,7 +80,11 @@ class Runner {
     if (has_work()) compile(result);
     check_limits();
     fill_buffers();
-    if (reference_) run_reference();
+    try {
+      if (reference_) run_reference();
+    } catch (const Fault&) {
+      if (!doubt_reference(result)) throw;
+    }
     simulate();
     for (const std::string& name : options_.outputs) {
       const Buffer& buffer = buffer_named(name);
@@ -70,8 +93,12 @@ class Runner {
     for (const Buffer& buffer : buffers_) {
       if (buffer.written) result.written.push_back(buffer.name);
     }
-    result.status = result.message.empty() ? RunResult::Status::Matches : RunResult::Status::Uncompared;
     if (reference_) compare(result);
+    if (result.mismatch && !doubt_reference(result)) {
+      result.status = RunResult::Status::Differs;
+    } else {
+      result.status = result.message.empty() ? RunResult::Status::Matches : RunResult::Status::Uncompared;
+    }
   }
 
  private:
@@ -159,6 +186,18 @@ class Runner {
     } catch (const Fault& fault) {
       result.message = concat("the unscheduled program is no reference: ", fault.what());
     }
+  }
+
+  /// Drops a reference that failed or disagrees, if that may be its own fault.
+  bool doubt_reference(RunResult& result) {
+    const ir::Buffer buffer = exchanged_buffer(unscheduled_.body);
+    if (!buffer.defined()) return false;
+    reference_.reset();
+    result.mismatch.reset();
+    result.compared = 0;
+    result.message = concat("the unscheduled program is no reference: its threads share ", quote(buffer->name),
+                            ", and running them one after another gives another result");
+    return true;
   }
 
   void check_limits() {
@@ -289,7 +328,6 @@ class Runner {
       for (auto& [buffer, comparison] : outputs) comparison.allow(buffer->layout.gather(buffer->expected));
       result.mismatch = first_mismatch();
     }
-    if (result.mismatch) result.status = RunResult::Status::Differs;
   }
 
   const ir::Function& unscheduled_;

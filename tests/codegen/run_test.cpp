@@ -141,6 +141,20 @@ TEST_F(Run, HasNoReferenceForWrittenBarriers) {
   EXPECT_THAT(elements<int>(result.outputs.at(0)), ElementsAre(0, 1, 2, 3, 4, 5, 6, 7));
 }
 
+TEST_F(Run, HasNoReferenceForImpliedBarriers) {
+  const Buffer tile = buffer("tile", ir::kInt32, {8}, "shared");
+  const auto body = [&](const Stmt& barrier) {
+    return ir::sequence({set(tile, i, i), barrier, set(y, i, at(tile, 7 - i))});
+  };
+  Pair pair = threads({y}, i, 8, body(ir::Barrier{}));
+  pair.kernel().shared = {tile};
+  pair.function.body = ir::For{i, {0, 8}, ir::LoopKind::Thread, "threadIdx.x", {}, ir::Allocate{tile, body({})}};
+  const RunResult result = pair.run({.outputs = {"y"}});
+  EXPECT_EQ(result.status, Status::Uncompared);
+  EXPECT_THAT(result.message, HasSubstr("share \"tile\""));
+  EXPECT_THAT(elements<int>(result.outputs.at(0)), ElementsAre(7, 6, 5, 4, 3, 2, 1, 0));
+}
+
 TEST_F(Run, InfersSizesFromInputs) {
   const Array four = array<float>(ir::kFloat32, {1, 2, 3, 4});
   const RunResult result = two_stages().run({.inputs = {{"X_handle", four}}, .outputs = {"Y"}});
