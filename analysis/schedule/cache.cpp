@@ -76,7 +76,7 @@ ir::Stmt copy_stage(const CachePlan& plan, const ir::Buffer& cache, std::span<co
 }
 
 bool is_under_loop(const Scope& scope, const Place& place) {
-  const auto inside = std::span(place.path).subspan(scope.root().depth());
+  const auto inside = std::span(place.path).first(place.path.size() - 1).subspan(scope.root().depth());
   return std::any_of(inside.begin(), inside.end(), [](const ir::Stmt& stmt) { return stmt.as<ir::For>() != nullptr; });
 }
 
@@ -141,7 +141,7 @@ ir::Region touched(const Call& call, const BlockSite& block, Side side, const ir
   const arith::Facts facts = outside.assuming(ir::predicate_of(*block))
                                  .assuming(ir::substitute(inner_predicate(block, buffer), ir::bindings_of(*block)));
   ir::Region region =
-      footprint(block, side == Side::Reads ? block->reads : block->writes, buffer, place.path.size(), facts);
+      footprint(block, side == Side::Reads ? block->reads : block->writes, buffer, place.path.size() - 1, facts);
   for (size_t i = 0; i < region.ranges.size(); ++i) {
     const ir::Range whole = ir::range_to(buffer->shape[i]);
     if (arith::evidently(arith::within(whole, region.ranges[i]), outside)) region.ranges[i] = whole;

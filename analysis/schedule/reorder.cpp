@@ -102,13 +102,12 @@ void reorder(Schedule& schedule, Origin origin, std::span<const LoopHandle> hand
          .help = "take the loops from one call of get_loops"});
   }
   std::vector<ir::For> loops = perfect_nest(call, top, bottom);
-  for (const BlockSite& block : blocks_under(bottom.path())) require_any_order(call, block, top);
-
   auto next = wanted.begin();
   for (ir::For& loop : loops) {
     if (is_among(loop, wanted)) loop = **next++;
   }
   require_ranges_defined(call, loops);
+  for (const BlockSite& block : blocks_under(bottom.path())) require_any_order(call, block, top);
   call.commit(ir::replace_at(top.path(), nest(std::move(loops), bottom->body)));
 }
 
