@@ -19,6 +19,16 @@ constexpr auto kReaders = std::to_array<std::string_view>(
 
 std::string package_of(const std::string& name) { return name.substr(0, name.find('.')); }
 
+/// A name that a module surely lacks is an ImportError here, not an AttributeError.
+std::optional<Value> member_to_import(Interpreter& vm, Value module, const std::string& name) {
+  try {
+    return module.object() != nullptr ? module.object()->get_attribute(vm, name) : std::nullopt;
+  } catch (const Exception& lack) {
+    if (lack.type != "AttributeError" || !lack.diagnostic) throw;
+    vm.raise("ImportError", *lack.diagnostic);
+  }
+}
+
 }  // namespace
 
 Unknown* unknown_module(Interpreter& vm, const std::string& name) {
@@ -62,8 +72,7 @@ void Evaluator::run_import_from(const syntax::ImportFrom& node) {
     const Nest nest(vm_, alias.name.origin);
     const std::string& name = alias.name.text;
     if (name == "*") return import_all(module);
-    std::optional<Value> member;
-    if (module.object() != nullptr) member = module.object()->get_attribute(vm_, name);
+    std::optional<Value> member = member_to_import(vm_, module, name);
     if (!member) member = vm_.import_module(concat(path, node.module.text.empty() ? "" : ".", name));
 
     bind_import(alias.alias.text.empty() ? name : alias.alias.text, *member);

@@ -20,9 +20,23 @@ constexpr std::array<std::string_view, 3> kClasses = {"Schedule", "IRModule", "t
 
 /// What is not modelled, and is known to change neither a schedule nor a container that it is given.
 constexpr std::array kReaders = std::to_array<std::string_view>({
-    "te",      "tvm.topi",      "tvm.nd",          "tvm.runtime",  "tvm.contrib",    "tvm.target",      "tvm.lower",
-    "tvm.cpu", "tvm.cuda",      "tvm.gpu",         "tvm.device",   "tvm.context",    "tvm.testing",     "tvm.transform",
-    "tvm.ir",  "tir.transform", "s_tir.transform", "tir.analysis", "s_tir.analysis", "tir.decl_buffer", "pytest",
+    "te",
+    "tvm.topi",
+    "tvm.nd",
+    "tvm.runtime",
+    "tvm.contrib",
+    "tvm.target",
+    "tvm.lower",
+    "tvm.cpu",
+    "tvm.cuda",
+    "tvm.gpu",
+    "tvm.device",
+    "tvm.context",
+    "tvm.testing",
+    "tir.analysis",
+    "s_tir.analysis",
+    "tir.decl_buffer",
+    "pytest",
 });
 
 /// What is not modelled, and makes schedules or kernels. The script's calls of it leave their entry partial.

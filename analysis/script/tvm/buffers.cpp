@@ -175,6 +175,7 @@ Value allocate_in_block(Invocation& in) {
 Value match_region(Invocation& in, ir::BufferInfo info) {
   const ir::Region source = to_region(in.vm, in["param"]);
   if (!in.has("shape")) {
+    info.type = source.buffer->type;
     for (const ir::Range& range : source.ranges) info.shape.push_back(range.extent);
   }
   if (info.type != source.buffer->type) {

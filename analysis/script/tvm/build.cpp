@@ -101,7 +101,7 @@ Value build_for(Invocation& in, std::string_view program_parameter, std::string_
   program->use();
   in.vm.hazard();
   ScheduleValue* schedule = program->snapshot.schedule;
-  if (schedule != nullptr) schedule->built(program->snapshot.steps);
+  if (program->snapshot.steps) schedule->built(*program->snapshot.steps);
   // Whatever is wrong with a build inside `pytest.raises` is expected.
   if (in.run.expectations == 0) {
     BuildCall build = named.value_or(default_target(in.run, *program));
@@ -114,6 +114,7 @@ Value build_for(Invocation& in, std::string_view program_parameter, std::string_
   }
   Unknown* kernel = in.vm.unknown("a built kernel is not run");
   kernel->only_reads = true;
+  in.vm.touch(*kernel);  // A loop that builds is not idle.
   return kernel;
 }
 

@@ -18,9 +18,8 @@ constexpr int kMaxExhausted = 3;
 constexpr size_t kMaxEntries = 4096;
 
 /// The names by which a function shows that it may make a schedule or a kernel.
-constexpr std::array<std::string_view, 9> kMakers = {"Schedule",        "prim_func",        "ir_module",
-                                                     "build",           "compile",          "from_source",
-                                                     "create_schedule", "create_prim_func", "tune_tir"};
+constexpr std::array kMakers = std::to_array<std::string_view>(
+    {"Schedule", "prim_func", "ir_module", "build", "compile", "from_source", "create_prim_func", "tune_tir"});
 
 /// The words of a text, as far as they could be names.
 std::vector<std::string_view> words_of(std::string_view text) {
@@ -104,14 +103,16 @@ class Entries {
   }
 
   static bool makes_directly(const python::Function& function, const std::unordered_set<std::string_view>& words) {
-    const Values captured = function.captured();
-    const auto is_maker = [](std::string_view word) { return is_one_of(word, kMakers) || only_schedules_have(word); };
-    const auto is_maker_or_schedule = [&](Value value) {
+    if (std::any_of(words.begin(), words.end(), only_schedules_have)) return true;
+    bool reaches_tvm = words.contains("tvm");
+    for (const Value value : function.captured()) {
       const auto* api = value.as<Api>();
-      return api != nullptr && is_maker(std::string_view(api->meaning()).substr(api->meaning().rfind('.') + 1));
-    };
-    return std::any_of(words.begin(), words.end(), is_maker) ||
-           std::any_of(captured.begin(), captured.end(), is_maker_or_schedule);
+      reaches_tvm |= api != nullptr || (value.unknown() != nullptr && value.unknown()->path.starts_with("tvm"));
+      if (api != nullptr && is_one_of(api->meaning().substr(api->meaning().rfind('.') + 1), kMakers)) return true;
+    }
+    const auto is_mentioned = [&](std::string_view maker) { return words.contains(maker); };
+    return words.contains("create_schedule") ||
+           (reaches_tvm && std::any_of(kMakers.begin(), kMakers.end(), is_mentioned));
   }
 
   void run_function(python::Function& function) {

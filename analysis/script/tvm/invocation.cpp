@@ -14,10 +14,18 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kTvmErrors = {"ScheduleError", "InternalError", "DiagnosticError"};
 
+/// How the signatures start that are known for every release. Any other may have had parameters that it lacks here.
+constexpr std::array<std::string_view, 7> kExactSignatures = {"Schedule", "T.axis.", "T.where(",    "T.init(",
+                                                              "T.min(",   "T.max(",  "T.func_attr("};
+
 python::Bound bind(python::Call& call, std::string_view signature, std::string_view member) {
   try {
     return call.bind(concat(member, signature.substr(signature.find('('))));
   } catch (const python::Exception& misfit) {
+    const auto is_prefix = [&](std::string_view prefix) { return signature.starts_with(prefix); };
+    if (std::none_of(kExactSignatures.begin(), kExactSignatures.end(), is_prefix)) {
+      unmodelled(call.vm, concat("this form of ", member));
+    }
     std::string parameters(signature.substr(signature.find('(')));
     for (size_t at = 0; (at = parameters.find('=', at)) != std::string::npos; ++at) parameters.insert(at + 1, "...");
     mistake(call.vm, "invalid-argument", misfit.message, call.origin, concat("call it as ", member, parameters));

@@ -1,6 +1,7 @@
 // The members of T that make expressions.
 
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "analysis/base/text.h"
@@ -47,6 +48,7 @@ constexpr std::array kOpaque = std::to_array<Opaque>({
     {"tvm_warp_shuffle"},
     {"address_of"},
     {"atomic_add"},
+    {"q_multiply_shift_per_axis", false, ir::kInt32},
     {"assume", false, ir::kBool},
     {"undef", false, ir::kInt32},
 });
@@ -208,7 +210,10 @@ constexpr std::array kBindings = std::to_array<Binding>({
     {"T.var(dtype, name=)", [](Invocation& in) { return new_variable(in, in.type("dtype"), ""); }},
     {"te.var(name=, dtype=, span=)",
      [](Invocation& in) { return new_variable(in, in.type("dtype", ir::kInt32), in.text("name")); }},
-    {"tir.Var(name, dtype, span=)", [](Invocation& in) { return new_variable(in, in.type("dtype"), in.text("name")); }},
+    {"tir.Var(name, dtype=, span=, *, ty=)",
+     [](Invocation& in) { return new_variable(in, in.type(in.has("ty") ? "ty" : "dtype", ir::kInt32), in.text("name")); }},
+    {"tvm.runtime.convert(value, span=)",
+     [](Invocation& in) { return in["value"].as_number() ? wrap(in.vm, in.expr("value")) : in["value"]; }},
     {"T.meta_var(value)", [](Invocation& in) -> Value { return in.vm.make<MetaValue>(in.args["value"]); }},
 
     {"tir.const(value, dtype=, span=)", constant},

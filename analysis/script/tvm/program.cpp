@@ -64,6 +64,7 @@ Value read(Run& run, python::Function& function, python::Scope& scope, ReadOptio
     try {
       History history{.initial = {{read_function(run, *function.definition(), scope, options)}}};
       auto* program = run.vm.make<Program>(Kind::Function, std::move(history), function.definition()->name.origin);
+      run.vm.touch(*program);  // A loop that makes functions is not idle.
       if (run.expectations == 0) run.defined(*program);
       return program;
     } catch (const Unmodelled& failure) {
@@ -218,7 +219,7 @@ Program* Program::function(Interpreter& vm, std::string_view name) {
     Program* program = derive(vm, Kind::Function, std::move(own));
     // The module's other functions are not used with it.
     if (made_from.size() == functions.size()) program->made_from = {made_from[i]};
-    if (functions.size() > 1) program->snapshot.steps = history_.steps.size() + 1;
+    if (functions.size() > 1) program->snapshot.steps.reset();
     return program;
   }
   return nullptr;

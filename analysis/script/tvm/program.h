@@ -16,7 +16,7 @@ class Program final : public python::Object {
   /// The state of a schedule, from which a program was taken.
   struct Snapshot {
     ScheduleValue* schedule = nullptr;
-    size_t steps = 0;
+    std::optional<size_t> steps;  ///< Empty if the program is only a part of that state.
     bool faulty = false;
   };
 

@@ -165,7 +165,7 @@ class Reader {
       frame->open(vm_);
     } else if (!value.is_none() && value.as_string() == nullptr) {
       const ir::Expr expr = to_expr(vm_, value);
-      if (!expr.is(ir::Op::Int)) builder_.emit(ir::Evaluate{expr, stmt.origin});
+      if (!expr.is_int(0)) builder_.emit(ir::Evaluate{expr, stmt.origin});
     }
   }
 

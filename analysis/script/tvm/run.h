@@ -102,11 +102,12 @@ class Run final : public python::Host {
   arith::Prover& prover;
 
   bool imports_tvm = false;
-  Builder* builder = nullptr;                ///< Not null while a TVMScript function is read.
-  int expectations = 0;                      ///< The open `pytest.raises`.
-  std::vector<BuildCall> targets;            ///< The open `with target`.
-  std::vector<ir::Var> assumed_sizes;        ///< The entry's parameters that were taken for sizes, for want of values.
-  std::set<std::string> lacking;             ///< The spellings that were reported as not in the release.
+  Builder* builder = nullptr;          ///< Not null while a TVMScript function is read.
+  int expectations = 0;                ///< The open `pytest.raises`.
+  std::vector<BuildCall> targets;      ///< The open `with target`.
+  std::vector<ir::Var> assumed_sizes;  ///< The entry's parameters that were taken for sizes, for want of values.
+  std::set<std::string> lacking;       ///< The spellings that were reported as not in the release.
+  Origin last_lacking;
   std::vector<python::Function*> functions;  ///< One for each `def` that has been run.
   std::unordered_set<const syntax::FunctionDef*> called;
 

@@ -47,6 +47,7 @@ Value create(Invocation& in) {
   auto* created = in.vm.make<ScheduleValue>(
       schedule::Schedule(std::move(module), in.run.releases.consult(), in.run.prover), in.call.origin);
   created->faulty = program.snapshot.faulty;
+  in.vm.touch(*created);  // A loop that makes schedules is not idle.
   in.run.changed(*created);
   return created;
 }

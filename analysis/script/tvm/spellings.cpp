@@ -19,7 +19,7 @@ constexpr std::string_view kNoTeSchedules = "make a function with te.create_prim
 constexpr std::array kSpellings = std::to_array<Spelling>({
     // Modules.
     {"tvm.te", since(7), "te"},
-    {"tvm.tir", between(7, 23), "tir"},
+    {"tvm.tir", between(7, 23), "tir", "write tvm.s_tir for schedules, and tvm.tirx for the rest"},
     {"tvm.tirx", since(24), "tir"},
     {"tvm.s_tir", since(24), "s_tir", "write tvm.tir"},
     {"tvm.script", since(8)},
@@ -199,7 +199,9 @@ void use_spelling(Run& run, const Spelling& spelling, Origin origin, std::string
   if (run.may_catch()) run.vm.raise(exception, std::move(diagnostic));
   run.entry().status = Status::Raises;
   run.entry().has_errors = true;
-  if (run.lacking.emplace(spelling.written).second) run.report(std::move(diagnostic));
+  // Once for each spelling, and once for a chain such as `tvm.tir.Schedule`.
+  const bool is_new = run.lacking.emplace(spelling.written).second;
+  if (std::exchange(run.last_lacking, origin).begin != origin.begin && is_new) run.report(std::move(diagnostic));
 }
 
 void use_spelling(Run& run, std::string_view written, Origin origin) {

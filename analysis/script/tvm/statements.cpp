@@ -138,7 +138,7 @@ Value assertion(Invocation& in) {
 Value evaluate(Invocation& in) {
   if (in.args["value"].is_none()) return {};  // A barrier, which is a statement already.
   const Expr value = in.expr("value");
-  if (!value.is(ir::Op::Int)) Builder::of(in.vm, in.name).emit(ir::Evaluate{value, in.call.origin});
+  if (!value.is_int(0)) Builder::of(in.vm, in.name).emit(ir::Evaluate{value, in.call.origin});
   return {};
 }
 

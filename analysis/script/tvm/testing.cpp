@@ -113,9 +113,8 @@ class Expectation final : public python::Object {
       return raised != nullptr;
     }
     const python::Truth matches = python::is_instance(vm, raised->value, expected_);
-    // A failed check inside TVM has had several classes, by release and by the wording of its message.
-    const bool is_loose = raised->diagnostic && raised->type != "ScheduleError";
-    if (matches.no() && is_sure && !is_loose) return false;
+    // The class of TVM's exception varies with the release, and with the wording of a failed check.
+    if (matches.no() && is_sure && !raised->diagnostic) return false;
     ++(matches.yes() ? assertions.held : assertions.undecided);
     return true;
   }

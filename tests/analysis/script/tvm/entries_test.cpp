@@ -1,0 +1,135 @@
+#include "analysis/base/text.h"
+#include "tests/analysis/script/tvm/script.h"
+
+namespace heddle::tvm {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+
+TEST(Entries, AreTheModuleTheTestsAndUncalledMakers) {
+  const Replay replay = check_schedule(R"(
+def start():
+    return tvm.tir.Schedule(scale)
+def tiled(factor=4):
+    sch = start()
+    sch.split(sch.get_loops("shift")[1], [None, factor])
+def unrelated(pattern):
+    import re
+    return re.compile(pattern)[missing]
+def called():
+    tvm.build(scale)
+def test_nothing():
+    pass
+if __name__ == "__main__":
+    called()
+)");
+  EXPECT_THAT(statuses(replay), ElementsAre("<module> complete", "test_nothing complete", "tiled complete"));
+  EXPECT_EQ(replay.entries[2].steps, 1);
+}
+
+TEST(Entries, ATestRunsOncePerParameterSet) {
+  const Replay replay = check_schedule(R"(
+block = tvm.testing.parameter(by_dict={"first": "double", "second": "shift"})
+@pytest.fixture
+def sch():
+    return tvm.tir.Schedule(scale)
+@pytest.mark.parametrize("factor, extent", [(4, 3), (6, 2)])
+def test_split(sch, block, factor, extent):
+    outer, _ = sch.split(sch.get_loops(block)[1], [None, factor])
+    assert sch.get(outer).extent == extent
+@pytest.mark.xfail
+def test_later():  # expect: not-analyzed marked
+    assert False
+)");
+  EXPECT_THAT(statuses(replay),
+              ElementsAre("<module> complete", "test_split[first-4-3] complete", "test_split[first-6-2] complete",
+                          "test_split[second-4-3] complete", "test_split[second-6-2] complete", "test_later partial"));
+  EXPECT_EQ(replay.entries[4].assertions.held, 1);
+}
+
+TEST(Entries, ArgumentsAreAssumedOrDefaultOrSymbolic) {
+  const Replay replay = check(concat(kImports, R"(
+# heddle: assume cols=2 * 8, dtype="int8", depth=1  # expect: invalid-assumption no parameter "depth"
+def make(rows, cols, dtype="float32", planes=3):
+    @T.prim_func
+    def f(A: T.Buffer((planes, rows, cols), dtype)):
+        A[0, 0, 0] = 1
+)"));
+  const ir::Buffer buffer = replay.entries.at(1).subjects.at(0).history.initial.functions[0].params[0].buffer;
+  EXPECT_EQ(concat(join(buffer->shape, " "), " ", buffer->type), "3 rows 16 int8");
+}
+
+TEST(Entries, AParameterTakenForASizeCausesNoError) {
+  const Replay replay = check_schedule(R"(
+def by_name(name):
+    tvm.tir.Schedule(scale).get_block(name)  # expect: not-analyzed heddle: assume name=
+def by_factor(factor):
+    sch = tvm.tir.Schedule(scale)
+    sch.split(sch.get_loops("shift")[0], [2, factor])  # expect: not-analyzed "factor" has no value
+)");
+  EXPECT_THAT(statuses(replay), ElementsAre("<module> complete", "by_name partial", "by_factor partial"));
+}
+
+TEST(Entries, AssertionsAreCounted) {
+  const Replay replay = check_schedule(R"(
+import numpy
+def test_same():
+    a, b = tvm.tir.Schedule(scale), tvm.tir.Schedule(scale)
+    a.compute_inline("double")
+    b.reverse_compute_inline("shift")
+    tvm.ir.assert_structural_equal(a.mod, b.mod)
+    assert not tvm.ir.structural_equal(a.mod["main"], scale)
+    assert numpy.allclose(1, 2)
+    assert "for" in a.mod.script()
+def test_different():
+    sch = tvm.tir.Schedule(scale)
+    sch.compute_inline("double")
+    tvm.ir.assert_structural_equal(sch.mod["main"], scale)  # expect: assertion-failed the programs differ
+def test_false():
+    assert len(tvm.tir.Schedule(scale).get_loops("shift")) == 3, "three"  # expect: assertion-failed three
+def test_no_error():
+    sch = tvm.tir.Schedule(scale)
+    with pytest.raises(tvm.tir.ScheduleError):  # expect: assertion-failed nothing here raises ScheduleError
+        sch.compute_inline("double")
+def test_unseen_error():
+    with pytest.raises(tvm.TVMError):
+        tvm.build(scale, target="cuda")
+)");
+  std::vector<std::string> counts;
+  for (const Entry& entry : replay.entries) {
+    counts.push_back(concat(entry.assertions.held, entry.assertions.failed, entry.assertions.undecided));
+  }
+  EXPECT_THAT(counts, ElementsAre("000", "201", "010", "010", "010", "001"));
+  EXPECT_THAT(replay.entries.back().subjects, IsEmpty());
+}
+
+TEST(Entries, PythonErrorsCountOnlyBesideTvm) {
+  EXPECT_THAT(statuses(check("import tvm\n[1][2]  # expect: python-error IndexError\n")),
+              ElementsAre("<module> raises"));
+  EXPECT_THAT(statuses(check("import tvm, sys\nsys.exit(1)\n")), ElementsAre("<module> complete"));
+  EXPECT_THAT(check("[1][2]  # not tvm\nx = = 1  # expect: syntax-error\n").entries, IsEmpty());
+}
+
+TEST(Entries, AModuleThatStopsCausesNoCascade) {
+  const Replay replay = check(R"(
+import tvm
+def test_size():
+    assert SIZE == 4
+1 // 0  # expect: python-error ZeroDivisionError
+SIZE = 4
+)");
+  EXPECT_FALSE(replay.entries.at(1).has_errors);
+}
+
+TEST(Entries, ALimitLeavesTheEntryPartial) {
+  arith::Prover prover;
+  const Source source("", concat(kImports, kScale, "while True:\n  tvm.tir.Schedule(scale)\n"));
+  const Replay result = replay(source, {}, prover);
+  EXPECT_THAT(statuses(result), ElementsAre("<module> partial"));
+  ASSERT_EQ(result.diagnostics.size(), 1);
+  EXPECT_THAT(result.diagnostics[0].message, testing::HasSubstr("schedules"));
+}
+
+}  // namespace
+}  // namespace heddle::tvm
