@@ -22,12 +22,14 @@ struct Direction {
   std::vector<BlockSite> (Scope::*partners)(const ir::Block&) const;
   std::vector<ir::Region> ir::Block::*own_regions;
   std::vector<ir::Region> ir::Block::*partner_regions;
+  Threads threads;  ///< A producer serves all threads that share its buffer; a consumer follows its own thread.
 };
 
-constexpr Direction kToConsumers{"compute_at",      "consumer",         "compute_at",
-                                 &Scope::consumers, &ir::Block::writes, &ir::Block::reads};
+constexpr Direction kToConsumers{"compute_at",       "consumer",        "compute_at",    &Scope::consumers,
+                                 &ir::Block::writes, &ir::Block::reads, Threads::Sharing};
 constexpr Direction kToProducers{"reverse_compute_at", "producer",        "compute_at or reverse_compute_at",
-                                 &Scope::producers,    &ir::Block::reads, &ir::Block::writes};
+                                 &Scope::producers,    &ir::Block::reads, &ir::Block::writes,
+                                 Threads::One};
 
 void require_elsewhere_in_scope(const Call& call, const Scope& scope, const BlockSite& block, const LoopSite& loop) {
   if (loop.holds(block)) {
@@ -131,7 +133,7 @@ void attach(Schedule& schedule, Origin origin, const Direction& direction, const
     const arith::Facts at_partner = ranges_at(call.function(), partner.path());
     for (const ir::Region& region : (*partner).*direction.partner_regions) {
       if (access::find_region(own, region.buffer) == nullptr) continue;
-      access::add_region(boxes, footprint(partner, region, loop.depth() + 1, at_partner), facts);
+      access::add_region(boxes, footprint(partner, region, loop.depth() + 1, at_partner, direction.threads), facts);
     }
   }
   const ir::Stmt moved =

@@ -15,11 +15,13 @@ bool shares_copy(const ir::For& loop, const ir::Buffer& buffer) {
 
 }  // namespace
 
-ir::Region footprint(const BlockSite& block, const ir::Region& region, size_t depth, const arith::Facts& facts) {
+ir::Region footprint(const BlockSite& block, const ir::Region& region, size_t depth, const arith::Facts& facts,
+                     Threads threads) {
   std::vector<ir::Var> running;
   for (size_t i = 0; i < block.depth(); ++i) {
     const auto* loop = block.path()[i].as<ir::For>();
-    if (loop != nullptr && (i >= depth || shares_copy(*loop, region.buffer))) running.push_back(loop->var);
+    if (loop == nullptr) continue;
+    if (i >= depth || (threads == Threads::Sharing && shares_copy(*loop, region.buffer))) running.push_back(loop->var);
   }
   return access::relax(ir::substitute(region, ir::bindings_of(*block)), running, facts);
 }

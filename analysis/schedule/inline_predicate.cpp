@@ -62,7 +62,7 @@ std::optional<Fault> lost_under(Call& call, const ir::Expr& guard, const arith::
 void report_by_release(Call& call, Fault fault, bool simplifying_keeps) {
   const Releases in_force = call.releases();
   if (in_force.within(kRefusing)) {
-    fault.notes.push_back({concat("TVM ", kRefusing, " refuses the call"), {}});
+    fault.notes.push_back({concat("TVM ", kRefusing, " refuse the call"), {}});
     call.refuse(std::move(fault));
   }
   const Releases keeping = simplifying_keeps ? in_force & kSimplifying : Releases();
@@ -72,8 +72,8 @@ void report_by_release(Call& call, Fault fault, bool simplifying_keeps) {
   }
   const Releases failing = keeping == in_force ? kReplacing | kRefusing : in_force - keeping;
   std::vector<std::string> outcomes;
-  if (!(failing & kReplacing).empty()) outcomes.push_back(concat(failing & kReplacing, " loses it"));
-  if (!(failing & kRefusing).empty()) outcomes.push_back(concat(failing & kRefusing, " refuses the call"));
+  if (!(failing & kReplacing).empty()) outcomes.push_back(concat(failing & kReplacing, " lose it"));
+  if (!(failing & kRefusing).empty()) outcomes.push_back(concat(failing & kRefusing, " refuse the call"));
   fault.message += concat(" in TVM ", failing);
   fault.notes.push_back({concat("TVM ", keeping, " happens to keep the predicate; ", join(outcomes, ", and ")), {}});
   call.report(Severity::Warning, std::move(fault));

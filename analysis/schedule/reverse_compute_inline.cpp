@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "analysis/arith/simplify.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
@@ -12,8 +14,13 @@
 namespace heddle::schedule {
 namespace {
 
+/// The writer of what the consumer reads, even one that an earlier call has moved behind it.
 BlockSite require_single_producer(const Call& call, const Scope& scope, const ir::Block& consumer) {
-  const std::vector<BlockSite> producers = scope.producers(consumer);
+  std::vector<BlockSite> producers = scope.blocks();
+  std::erase_if(producers, [&](const BlockSite& other) {
+    return std::none_of(consumer.reads.begin(), consumer.reads.end(),
+                        [&](const ir::Region& region) { return writes(*other, region.buffer); });
+  });
   if (producers.empty()) {
     refuse_inline(call, consumer, "no block produces what it reads",
                   "inline it into its consumers with compute_inline");

@@ -163,3 +163,10 @@ def test_two_writers():
 def test_scope_of_a_parameter():
     sch = tvm.s_tir.Schedule(chain)
     sch.set_scope("shift", 0, "shared")  # expect: error[not-allocated]
+
+
+def test_the_copy_back_of_a_single_nest_is_whole():
+    sch = tvm.s_tir.Schedule(chain)
+    sch.compute_inline("double")
+    copy = sch.cache_write("shift", 0, "local")
+    assert [int(sch.get(loop).extent) for loop in sch.get_loops(copy)] == [12, 10]

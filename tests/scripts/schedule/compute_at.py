@@ -146,6 +146,16 @@ def test_shared_memory_serves_all_threads():
     assert extents_under_threads("local", preserve_unit_loops=True) == [1, 1]
 
 
+def test_a_consumer_follows_its_own_thread():
+    sch = tvm.s_tir.Schedule(chain)
+    r, c = sch.get_loops("double")
+    sch.bind(r, "blockIdx.x")
+    sch.bind(c, "threadIdx.x")
+    sch.set_scope("double", 0, "shared")
+    sch.reverse_compute_at("shift", c)
+    assert len(sch.get_loops("shift")) == 2
+
+
 def test_index():
     sch = tvm.s_tir.Schedule(fork)
     (i,) = sch.get_loops("source")

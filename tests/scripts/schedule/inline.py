@@ -167,3 +167,11 @@ def test_matched():
 def test_another_reader_is_left_without_a_writer():
     sch = tvm.s_tir.Schedule(fork)
     sch.reverse_compute_inline("left")  # expect: error[not-inlinable]
+
+
+def test_producer_that_was_moved_behind():
+    sch = tvm.s_tir.Schedule(chain)
+    sch.cache_write("shift", 0, "local")
+    sch.reverse_compute_at("double", sch.get_loops("Z_local")[0])
+    sch.reverse_compute_inline("shift")
+    assert len(sch.get_child_blocks(sch.get_sblock("root"))) == 2
