@@ -17,18 +17,20 @@ struct Dialect {
   std::string_view block = "block";
   std::string_view block_buffer = "alloc_buffer";
   std::string_view statement_buffer = "decl_buffer";
-  std::string_view decorator = "@T.prim_func";
-  bool marks_lets = false;  ///< Whether a plain assignment makes a mutable scalar, so that a let needs `T.let`.
+  bool has_private = false;  ///< Whether a function gets a `global_symbol` unless it is declared private.
+  bool has_modes = false;    ///< Whether a function needs `s_tir=True`, and a let `T.let`.
 };
 
 Dialect dialect_of(Release release) {
-  if (release < 24) return {};
-  Dialect dialect{"tirx", "sblock", "sblock_alloc_buffer", "alloc_buffer"};
-  if (release >= 25) {
-    dialect.decorator = "@T.prim_func(s_tir=True)";
-    dialect.marks_lets = true;
-  }
-  return dialect;
+  if (release < 24) return {.has_private = release >= 14};
+  return {"tirx", "sblock", "sblock_alloc_buffer", "alloc_buffer", true, release >= 25};
+}
+
+std::string decorator_of(const Function& function, const Dialect& dialect) {
+  std::vector<std::string_view> options;
+  if (dialect.has_private && !function.attrs.contains("global_symbol")) options.emplace_back("private=True");
+  if (dialect.has_modes) options.emplace_back("s_tir=True");
+  return options.empty() ? "@T.prim_func" : concat("@T.prim_func(", join(options, ", "), ")");
 }
 
 bool is_plain(const For& loop) {
@@ -66,7 +68,7 @@ class Printer {
   std::string function(const Function& function) {
     std::vector<std::string> params;
     for (const Param& param : function.params) params.push_back(declare(param));
-    line(dialect_.decorator);
+    line(decorator_of(function, dialect_));
     line("def ", python_identifier(function.name), "(", join(params, ", "), "):");
     ++depth_;
     if (!function.attrs.empty()) line("T.func_attr(", attrs(function.attrs), ")");
@@ -255,7 +257,7 @@ class Printer {
   void print_node(const Let& let) {
     const std::string value = expr_(let.value);
     const std::string type = concat("T.", let.var.type());
-    line(names_.define(let.var), ": ", dialect_.marks_lets ? concat("T.let[", type, "]") : type, " = ", value);
+    line(names_.define(let.var), ": ", dialect_.has_modes ? concat("T.let[", type, "]") : type, " = ", value);
     print(let.body);
   }
 

@@ -25,7 +25,7 @@ Function fill(const std::string& buffer_name, const std::string& loop_name, int 
 }
 
 TEST(Print, MakesNamesValidAndDistinct) {
-  EXPECT_EQ(to_script(fill("A.shared", "in", 1), 19), R"(@T.prim_func
+  EXPECT_EQ(to_script(fill("A.shared", "in", 1), 19), R"(@T.prim_func(private=True)
 def fill(a: T.handle):
     n = T.int32()
     A_shared = T.match_buffer(a, (n,), "int32")
@@ -39,7 +39,7 @@ def fill(a: T.handle):
 }
 
 TEST(Print, FollowsTheRelease) {
-  EXPECT_THAT(to_script(fill("A", "i", 1), 26), testing::HasSubstr("@T.prim_func(s_tir=True)"));
+  EXPECT_THAT(to_script(fill("A", "i", 1), 26), testing::HasSubstr("@T.prim_func(private=True, s_tir=True)"));
   EXPECT_THAT(to_script(fill("A", "i", 1), 26), testing::HasSubstr("T.sblock("));
 }
 
