@@ -130,9 +130,9 @@ std::vector<BlockHandle> get_consumers(const Schedule& schedule, Origin call, co
 }
 
 std::vector<BlockHandle> get_output_blocks(const Schedule& schedule, Origin call, const BlockHandle& scope_block) {
-  const Scope scope(locate(schedule, call, scope_block));
-  std::vector<BlockSite> blocks = scope.blocks();
-  std::erase_if(blocks, [&](const BlockSite& block) { return !scope.output_of(*block).defined(); });
+  std::vector<BlockSite> blocks = all_blocks_under(locate(schedule, call, scope_block).path());
+  std::erase_if(blocks,
+                [&](const BlockSite& block) { return !Scope::around(block, call).output_of(*block).defined(); });
   return handles(blocks, scope_block.function, call);
 }
 

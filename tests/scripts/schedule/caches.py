@@ -170,3 +170,10 @@ def test_the_copy_back_of_a_single_nest_is_whole():
     sch.compute_inline("double")
     copy = sch.cache_write("shift", 0, "local")
     assert [int(sch.get(loop).extent) for loop in sch.get_loops(copy)] == [12, 10]
+
+
+def test_a_nested_block_is_an_output_of_its_own_scope():
+    sch = tvm.s_tir.Schedule(tiles)
+    assert [sch.get(block).name_hint for block in sch.get_output_blocks("root")] == ["tile", "negate"]
+    sch.cache_write("tile", 0, "local")
+    assert [sch.get(block).name_hint for block in sch.get_output_blocks("root")] == ["negate", "Z_local"]
