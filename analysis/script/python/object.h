@@ -52,6 +52,8 @@ class Object {
   /// `this op other`, for `Eq` to `GtE`; `1 < x` arrives as `x > 1`. If neither side answers, an object equals itself,
   /// does not equal None, and the rest is unknown.
   virtual std::optional<Value> compare(Interpreter&, CompareOp, Value /*other*/) { return {}; }
+  /// `left op this`, for an object that must know on which side it stood. Asked before the mirrored `compare`.
+  virtual std::optional<Value> compare_reflected(Interpreter&, CompareOp, Value /*left*/) { return {}; }
   virtual std::optional<Truth> contains(Interpreter&, Value /*item*/) { return {}; }
   virtual Truth truth(Interpreter&) { return true; }
   /// The integer that it stands for in `int(x)`, `range(x)` or `items[x]`.

@@ -103,6 +103,7 @@ Value compare(Interpreter& vm, CompareOp op, Value left, Value right) {
   if (left.as_number() && right.as_number()) return Value::boolean(holds(op, exact(left), exact(right)));
   std::optional<Value> result;
   if (left.object() != nullptr) result = left.object()->compare(vm, op, right);
+  if (!result && right.object() != nullptr) result = right.object()->compare_reflected(vm, op, left);
   if (!result && right.object() != nullptr) result = right.object()->compare(vm, mirrored(op), left);
   if (result) return *result;
   const bool decided =

@@ -80,7 +80,7 @@ class ForeignValue final : public python::Object {
   std::optional<Value> call(python::Call& call) override {
     Run& run = Run::of(call.vm);
     Unknown* cause = run.opaque(std::string(reason_));
-    run.not_analyzed("what this makes", *cause);
+    run.not_analyzed("this call", *cause);
     for (const Value argument : call.values()) call.vm.escape(argument, *cause);
     call.vm.hazard();
     return cause;

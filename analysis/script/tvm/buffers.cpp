@@ -83,6 +83,9 @@ Value access_pointer(const ir::Buffer& buffer, const ir::Buffer& storage, python
 /// An extent or a stride, which may be the name of a variable in quotes.
 Expr dimension(Invocation& in, Value value, bool is_extent) {
   const std::string* name = value.as_string();
+  if (const auto* operand = value.as<ExprValue>(); operand != nullptr && operand->expr.type() == ir::kHandle) {
+    unmodelled(in.vm, "a handle as a size");
+  }
   if (name == nullptr) return to_integer(in.vm, value, is_extent ? "an extent" : "a stride");
   const auto is_letter = [](unsigned char character) { return std::isalnum(character) != 0 || character == '_'; };
   if (name->empty() || std::isdigit(static_cast<unsigned char>(name->front())) != 0 ||
@@ -125,7 +128,10 @@ ir::BufferInfo describe(Invocation& in) {
 }
 
 ir::Buffer own_buffer(ir::BufferInfo info) {
-  if (info.elem_offset.is_int(0)) info.elem_offset = {};
+  if (info.elem_offset.is_int(0)) {
+    info.elem_offset = {};
+    info.offset_factor = 0;  // Zero is a multiple of any.
+  }
   return ir::Buffer(std::move(info));
 }
 

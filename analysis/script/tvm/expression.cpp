@@ -100,6 +100,13 @@ std::optional<Value> Operand::compare(Interpreter& vm, CompareOp op, Value other
   });
 }
 
+std::optional<Value> Operand::compare_reflected(Interpreter& vm, CompareOp op, Value left) {
+  if (!left.as_number()) return {};
+  return attempt(vm, [&] {
+    return python::compare(vm, op, wrap(vm, to_expr_like(vm, left, to_expr(vm).type().element())), this);
+  });
+}
+
 std::optional<Value> ExprValue::get_attribute(Interpreter& vm, std::string_view name) {
   if (name == "dtype") return vm.string(to_string(expr.type()));
   if (name == "value" && expr.is(Op::Int)) return Value::integer(*expr.as_int());

@@ -19,6 +19,7 @@ class Operand : public python::Object {
   std::optional<Value> binary(Interpreter& vm, python::BinaryOp op, Value other, bool reflected) override;
   std::optional<Value> unary(Interpreter& vm, python::UnaryOp op) override;
   std::optional<Value> compare(Interpreter& vm, python::CompareOp op, Value other) override;
+  std::optional<Value> compare_reflected(Interpreter& vm, python::CompareOp op, Value left) override;
 };
 
 class ExprValue final : public Operand {
