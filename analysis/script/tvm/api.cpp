@@ -99,8 +99,9 @@ const std::unordered_map<std::string_view, const Binding*>& meanings() {
         all.emplace(name.substr(0, dot), nullptr);
       }
     };
-    for (const auto table : {operator_bindings(), buffer_bindings(), statement_bindings(), block_bindings(),
-                             program_bindings(), schedule_bindings(), build_bindings(), testing_bindings()}) {
+    for (const auto table :
+         {operator_bindings(), buffer_bindings(), statement_bindings(), block_bindings(), program_bindings(),
+          schedule_bindings(), build_bindings(), testing_bindings(), tensor_bindings(), layout_bindings()}) {
       for (const Binding& binding : table) {
         all[binding.meaning()] = &binding;
         add_owners(binding.meaning());

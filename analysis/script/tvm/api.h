@@ -46,6 +46,8 @@ std::span<const Binding> program_bindings();
 std::span<const Binding> schedule_bindings();
 std::span<const Binding> build_bindings();
 std::span<const Binding> testing_bindings();
+std::span<const Binding> tensor_bindings();
+std::span<const Binding> layout_bindings();
 
 /// The binding for a member of `T` that belongs to a family: the types, the math intrinsics, the opaque calls. Or null.
 const Binding* find_family(std::string_view name);

@@ -210,12 +210,23 @@ constexpr std::array kMethods = std::to_array<Method>({
 
 }  // namespace
 
-std::span<const Method> schedule_methods() { return kMethods; }
+std::span<const Method> schedule_methods() {
+  static const std::vector<Method> kAll = [] {
+    std::vector<Method> all;
+    for (const std::span<const Method> table :
+         {tensor_methods(), layout_methods(), loop_methods(), cache_methods(), std::span<const Method>(kMethods)}) {
+      all.insert(all.end(), table.begin(), table.end());
+    }
+    return all;
+  }();
+  return kAll;
+}
 
 bool only_schedules_have(std::string_view method) {
   if (is_one_of(method, kCommonNames)) return false;
+  const std::span<const Method> all = schedule_methods();
   return method == "get_block" ||
-         std::any_of(kMethods.begin(), kMethods.end(), [&](const Method& row) { return row.name() == method; });
+         std::any_of(all.begin(), all.end(), [&](const Method& row) { return row.name() == method; });
 }
 
 }  // namespace heddle::tvm

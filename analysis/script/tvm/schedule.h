@@ -23,6 +23,13 @@ struct Method {
   std::string_view name() const { return signature.substr(0, signature.find('(')); }
 };
 
+// The tables of methods, each beside the code of its subject.
+
+std::span<const Method> tensor_methods();
+std::span<const Method> layout_methods();
+std::span<const Method> loop_methods();
+std::span<const Method> cache_methods();
+
 /// Every method of every release, under its newest name.
 std::span<const Method> schedule_methods();
 /// Whether a method of that name is sure to belong to a schedule, whatever it is called on.
