@@ -23,11 +23,15 @@ Facts facts_inside(const ir::Stmt& parent, const ir::Stmt& child, const Facts& f
     return facts.assuming(child.same(branch->then_body) ? branch->condition : ir::logical_not(branch->condition));
   }
   if (const auto* seq = parent.as<ir::Seq>()) {
-    // What follows an assert runs only if it held.
+    // What follows an assert runs only if it held, and may rely on what `T.assume` says.
     Facts inside = facts;
     for (const ir::Stmt& earlier : seq->stmts) {
       if (earlier.same(child)) return inside;
       if (const auto* check = earlier.as<ir::Assert>()) inside = inside.assuming(check->condition);
+      const auto* call = earlier.as<ir::Evaluate>();
+      if (call != nullptr && call->value.is(ir::Op::Call) && call->value.name() == "assume") {
+        for (const ir::Expr& condition : call->value.operands()) inside = inside.assuming(condition);
+      }
     }
   }
   const auto* block = parent.as<ir::Block>();

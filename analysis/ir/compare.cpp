@@ -15,7 +15,7 @@ namespace {
 void append_lines(const Stmt& stmt, std::vector<Stmt>& lines) {
   for (const Stmt& part : statements_of(stmt)) {
     const auto* evaluate = part.as<Evaluate>();
-    if (evaluate == nullptr || !evaluate->value.is(Op::Int)) lines.push_back(part);
+    if (evaluate == nullptr || !evaluate->value.is_int(0)) lines.push_back(part);
     if (const auto* let = part.as<Let>()) append_lines(let->body, lines);
     if (const auto* allocate = part.as<Allocate>()) append_lines(allocate->body, lines);
   }

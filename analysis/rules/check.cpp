@@ -14,6 +14,7 @@ namespace {
 constexpr std::array kRules = {
     check_bounds,             //
     check_lowering,           //
+    check_result,             //
     check_kernels_are_bound,  //
     check_launch_limits,      //
     check_shared_limits,      //
@@ -25,13 +26,19 @@ bool binds_threads(const ir::Function& function) {
   });
 }
 
-bool is_same(const Fault& a, const Fault& b) { return a.diagnostic.rule == b.diagnostic.rule && a.key == b.key; }
+bool is_same(const Fault& a, const Fault& b) {
+  return a.diagnostic.severity == b.diagnostic.severity && a.key == b.key;
+}
 
 }  // namespace
 
 Outcome check(const Request& request, arith::Prover& prover) {
+  const std::vector<schedule::Step>& steps = request.history.steps;
+  const bool changes_meaning_on_purpose = std::any_of(
+      steps.begin(), steps.end(), [](const schedule::Step& step) { return step.primitive == "unsafe_set_dtype"; });
+  State first(request.history.initial.functions[request.function], request.arch, request.release, prover);
   const auto state_of = [&](const ir::Function& function) {
-    return State(function, request.arch, request.release, prover);
+    return State(function, request.arch, request.release, prover, changes_meaning_on_purpose ? nullptr : &first);
   };
   State last = state_of(request.history.latest().functions[request.function]);
   const bool on_gpu = request.destination == Destination::Cuda ||

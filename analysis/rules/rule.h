@@ -13,12 +13,15 @@ namespace heddle::rules {
 /// One state of a function. It is lowered when a rule first asks.
 class State {
  public:
-  State(ir::Function function, const Arch& arch, Release release, arith::Prover& prover)
-      : function_(std::move(function)), arch_(arch), release_(release), prover_(prover) {}
+  State(ir::Function function, const Arch& arch, Release release, arith::Prover& prover, State* unscheduled = nullptr)
+      : function_(std::move(function)), arch_(arch), release_(release), prover_(prover), unscheduled_(unscheduled) {}
 
   const ir::Function& function() const { return function_; }
   const Arch& arch() const { return arch_; }
   arith::Prover& prover() const { return prover_; }
+
+  /// The state whose results this one must keep. Null if there is none.
+  State* unscheduled() const { return unscheduled_; }
 
   const lower::Lowered& lowered() {
     if (!lowered_) lowered_ = lower::lower(function_, prover_, release_);
@@ -36,13 +39,14 @@ class State {
   const Arch& arch_;
   Release release_;
   arith::Prover& prover_;
+  State* unscheduled_;
   std::optional<lower::Lowered> lowered_;
 };
 
 struct Fault {
   /// It points into the program. If a call brought the fault in, it is moved there.
   Diagnostic diagnostic;
-  /// With the rule's name, tells whether a fault in another state of the schedule is this one.
+  /// Tells whether an error that the same check finds in another state of the schedule is this one.
   std::string key;
   std::vector<ir::Buffer> buffers;  ///< The calls that made or placed these get notes.
   bool only_on_gpu = false;
@@ -51,6 +55,7 @@ struct Fault {
 
 using Faults = std::vector<Fault>;
 
+Faults check_result(State& state);
 Faults check_lowering(State& state);
 Faults check_bounds(State& state);
 Faults check_kernels_are_bound(State& state);

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <span>
+#include <string>
+
+#include "analysis/ir/expr.h"
+
+/// The values of a trial. Floating-point types are all taken for the reals, since rounding is no fault.
+namespace heddle::rules {
+
+/// Thrown where a trial cannot go on: an opaque call, an overrun, a spent budget. It then shows nothing.
+struct Inconclusive : std::exception {};
+
+struct Sample {
+  /// What a value rests on. A result has the worst standing among its operands.
+  enum class Standing : uint8_t {
+    Fixed,      ///< Literals and indices.
+    Input,      ///< The trial's made-up inputs.
+    Unwritten,  ///< Memory that nothing wrote.
+    Doubtful,   ///< A tie or a NaN, which a legal change of order may turn either way.
+  };
+
+  Standing standing = Standing::Fixed;
+  int64_t integer = 0;
+  double real = 0;
+  double scale = 0;  ///< The size of the numbers that went into `real`, to which its rounding error is proportional.
+  const ir::BufferInfo* unwritten_in = nullptr;
+
+  static Sample of_real(double value) { return {.real = value, .scale = value < 0 ? -value : value}; }
+  /// A made-up input, the same for the same seed.
+  static Sample input(ir::Type type, uint64_t seed);
+
+  bool is_known() const { return standing <= Standing::Input; }
+};
+
+/// The operator, cast or pure intrinsic at the top of `expr`, on these operands.
+Sample apply(const ir::Expr& expr, std::span<const Sample> operands);
+
+/// Whether two known values differ by far more than rounding explains.
+bool differ(const Sample& a, const Sample& b);
+
+std::string to_string(const Sample& sample, ir::Type type);
+
+}  // namespace heddle::rules
