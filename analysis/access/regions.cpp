@@ -16,6 +16,16 @@ using ir::Expr;
 using ir::Op;
 using ir::Region;
 
+/// Whether TVM gives up on an index and takes the whole dimension: it has a call, a bitwise operator or a float.
+bool is_beyond_inference(const Expr& index) {
+  if (index.is(Op::Load)) return false;
+  const Op op = index.op();
+  if (op == Op::Call || op == Op::IfThenElse || op == Op::BitNot || (op >= Op::BitAnd && op <= Op::ShiftRight))
+    return true;
+  if (op == Op::Select) return is_beyond_inference(index[1]) || is_beyond_inference(index[2]);
+  return index.type().is_float() || std::any_of(index.operands().begin(), index.operands().end(), is_beyond_inference);
+}
+
 /// Gathers the regions that the inside of one block uses.
 class RegionCollector {
  public:
@@ -102,7 +112,14 @@ class RegionCollector {
   }
 
   void record(std::vector<Region>& regions, Region region, const Facts& facts) {
-    region = relax(ir::substitute(region, lets_), loops_, facts);
+    region = ir::substitute(region, lets_);
+    for (size_t i = 0; i < region.ranges.size(); ++i) {
+      ir::Range& range = region.ranges[i];
+      if (is_beyond_inference(range.min)) range = ir::range_to(region.buffer->shape[i]);
+      if (range.min.is(Op::Select))
+        range = arith::unite({range.min[1], range.extent}, {range.min[2], range.extent}, {});
+    }
+    region = relax(region, loops_, facts);
     for (size_t i = block_.matches.size(); i-- > 0;) {
       if (block_.matches[i].buffer == region.buffer) region = source_region(block_.matches[i], region);
     }

@@ -5,6 +5,7 @@
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/ir/dispatch.h"
+#include "analysis/ir/print_expr.h"
 #include "analysis/ir/substitute.h"
 #include "analysis/ir/visit.h"
 
@@ -29,16 +30,6 @@ std::string describe(const Stmt& stmt) {
   if (const auto* block = stmt.as<Block>()) return "block " + quote(block->label.name());
   if (const auto* store = stmt.as<Store>()) return "a store to " + quote(store->buffer->name);
   return kKinds.at(static_cast<size_t>(stmt.kind()));
-}
-
-std::string describe(const AttrValue& value) {
-  if (value.scalar.defined()) return to_string(value.scalar);
-  return concat("[", join(value.items, ", ", [](const AttrValue& item) { return describe(item); }), "]");
-}
-
-std::string describe(const Attrs& attrs) {
-  const auto entry = [](const auto& pair) { return concat(quote(pair.first), ": ", describe(pair.second)); };
-  return concat("{", join(attrs, ", ", entry), "}");
 }
 
 /// Walks both functions in step, pairing the variables and buffers that they define. Each `same` records what it finds
@@ -85,6 +76,7 @@ class Comparer {
     const auto of = [&](std::string_view part) { return concat("the ", part, " of ", quote(a->name)); };
     const auto offset = [](const Buffer& buffer) { return buffer->elem_offset.defined() ? buffer->elem_offset : 0; };
     return check(a->type, b->type, of("type")) && check(a->scope, b->scope, of("scope")) &&
+           check(join(a->axis_separators, ", "), join(b->axis_separators, ", "), of("axis separator list")) &&
            same(a->shape, b->shape, of("shape")) && same(a->strides, b->strides, of("strides")) &&
            same(offset(a), offset(b), of("offset"));
   }
@@ -155,7 +147,7 @@ class Comparer {
 
   /// `True` is 1, as in TVM.
   bool matches(const AttrValue& a, const AttrValue& b) {
-    if (a.scalar.defined() != b.scalar.defined()) return false;
+    if (a.scalar.defined() != b.scalar.defined() || a.keys != b.keys) return false;
     if (a.scalar.is(Op::Int)) return a.scalar.as_int() == b.scalar.as_int();
     if (a.scalar.defined()) return matches(a.scalar, b.scalar);
     return std::equal(a.items.begin(), a.items.end(), b.items.begin(), b.items.end(),
@@ -165,7 +157,7 @@ class Comparer {
   bool same(const Attrs& a, const Attrs& b) {
     const auto match = [&](const auto& x, const auto& y) { return x.first == y.first && matches(x.second, y.second); };
     return std::equal(a.begin(), a.end(), b.begin(), b.end(), match) ||
-           differ("the attribute list", describe(a), describe(b));
+           differ("the attribute list", ExprPrinter(nullptr).attrs(a), ExprPrinter(nullptr).attrs(b));
   }
 
   bool same(const Stmt& a, const Stmt& b) {

@@ -174,10 +174,11 @@ struct BufferInfo {
   Type type;
   std::vector<Expr> shape;
   std::string scope = "global";
-  std::vector<Expr> strides;  ///< Empty for a compact row-major buffer.
-  Expr elem_offset;           ///< None for 0.
-  int alignment = 0;          ///< In bytes; 0 for the default.
-  int offset_factor = 0;      ///< If not 0, `elem_offset` is a multiple of this.
+  std::vector<Expr> strides;             ///< Empty for a compact row-major buffer.
+  Expr elem_offset;                      ///< None for 0.
+  int alignment = 0;                     ///< In bytes; 0 for the default.
+  int offset_factor = 0;                 ///< If not 0, `elem_offset` is a multiple of this.
+  std::vector<int64_t> axis_separators;  ///< Where a target with multi-dimensional memory starts a new axis.
   Origin origin;
 };
 

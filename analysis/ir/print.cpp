@@ -71,7 +71,7 @@ class Printer {
     line(decorator_of(function, dialect_));
     line("def ", python_identifier(function.name), "(", join(params, ", "), "):");
     ++depth_;
-    if (!function.attrs.empty()) line("T.func_attr(", attrs(function.attrs), ")");
+    if (!function.attrs.empty()) line("T.func_attr(", expr_.attrs(function.attrs), ")");
     const std::string head = std::exchange(text_, {});
 
     for (const Param& param : function.params) {
@@ -110,16 +110,6 @@ class Printer {
   }
   void suite(const Stmt& body) { suite(body, names_.enter()); }
 
-  std::string attr(const AttrValue& value) const {
-    if (value.scalar.defined()) return expr_(value.scalar);
-    return concat("[", join(value.items, ", ", [&](const AttrValue& item) { return attr(item); }), "]");
-  }
-
-  std::string attrs(const Attrs& all) const {
-    const auto entry = [&](const auto& pair) { return concat(quote(pair.first), ": ", attr(pair.second)); };
-    return concat("{", join(all, ", ", entry), "}");
-  }
-
   /// The arguments that describe a buffer that has its name already.
   std::string describe(const Buffer& buffer) {
     std::string text = concat(expr_.tuple(buffer->shape), ", ", quote(to_string(buffer->type)));
@@ -133,6 +123,8 @@ class Printer {
     if (buffer->scope != "global") text += ", scope=" + quote(buffer->scope);
     if (buffer->alignment != 0) text += concat(", align=", buffer->alignment);
     if (buffer->offset_factor != 0) text += concat(", offset_factor=", buffer->offset_factor);
+    if (!buffer->axis_separators.empty())
+      text += concat(", axis_separators=[", join(buffer->axis_separators, ", "), "]");
     return text;
   }
 
@@ -166,7 +158,7 @@ class Printer {
     static constexpr std::array kFunctions = {"T.serial", "T.parallel", "T.vectorized", "T.unroll", "T.thread_binding"};
     std::string arguments = bounds(loop.var, loop.range);
     if (loop.kind == LoopKind::Thread) arguments += ", thread=" + quote(loop.thread);
-    if (!loop.annotations.empty()) arguments += ", annotations=" + attrs(loop.annotations);
+    if (!loop.annotations.empty()) arguments += ", annotations=" + expr_.attrs(loop.annotations);
     const bool is_range = loop.kind == LoopKind::Serial && loop.annotations.empty();
     return concat(is_range ? "range" : kFunctions.at(static_cast<size_t>(loop.kind)), "(", arguments, ")");
   }
@@ -227,7 +219,7 @@ class Printer {
     if (!predicate_of(block).is_true()) line("T.where(", expr_(block.predicate), ")");
     line("T.reads(", join(block.reads, ", ", region), ")");
     line("T.writes(", join(block.writes, ", ", region), ")");
-    if (!block.annotations.empty()) line("T.", dialect_.block, "_attr(", attrs(block.annotations), ")");
+    if (!block.annotations.empty()) line("T.", dialect_.block, "_attr(", expr_.attrs(block.annotations), ")");
     for (const Buffer& buffer : block.allocations) define(buffer, dialect_.block_buffer);
     for (const Match& match : block.matches) define(match.buffer, "match_buffer", region(match.source) + ", ");
     if (block.init.defined()) {

@@ -114,6 +114,20 @@ std::string ExprPrinter::region(const Region& region) const {
   return concat(name(region.buffer), "[", region.ranges.empty() ? "()" : join(region.ranges, ", ", slice), "]");
 }
 
+std::string ExprPrinter::attr(const AttrValue& value) const {
+  if (value.scalar.defined()) return (*this)(value.scalar);
+  if (value.keys.empty())
+    return concat("[", join(value.items, ", ", [&](const AttrValue& item) { return attr(item); }), "]");
+  Attrs entries;
+  for (size_t i = 0; i < value.keys.size(); ++i) entries[value.keys[i]] = value.items[i];
+  return attrs(entries);
+}
+
+std::string ExprPrinter::attrs(const Attrs& all) const {
+  const auto entry = [&](const auto& pair) { return concat(quote(pair.first), ": ", attr(pair.second)); };
+  return concat("{", join(all, ", ", entry), "}");
+}
+
 std::string ExprPrinter::print(const Expr& expr, int least_precedence) const {
   const Operator* op = operator_of(expr);
   if (op == nullptr) return primary(expr);

@@ -6,7 +6,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "analysis/ir/expr.h"
+#include "analysis/ir/stmt.h"
 
 namespace heddle::ir {
 
@@ -53,6 +53,8 @@ class ExprPrinter {
   std::string tuple(std::span<const Expr> exprs) const;
   std::string element(const Buffer& buffer, std::span<const Expr> indices) const;
   std::string region(const Region& region) const;
+  std::string attr(const AttrValue& value) const;
+  std::string attrs(const Attrs& all) const;
 
  private:
   std::string print(const Expr& expr, int least_precedence) const;

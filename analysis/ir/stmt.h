@@ -39,10 +39,11 @@ class Stmt {
   StmtKind kind_ = StmtKind::Seq;
 };
 
-/// The value of an annotation or attribute: a scalar (strings too), or else a list.
+/// The value of an annotation or attribute: a scalar (strings too), or else a list or a dict.
 struct AttrValue {
   Expr scalar;
   std::vector<AttrValue> items;
+  std::vector<std::string> keys;  ///< Of a dict: one for each item, sorted.
 };
 using Attrs = std::map<std::string, AttrValue, std::less<>>;
 
