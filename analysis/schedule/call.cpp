@@ -78,6 +78,10 @@ std::optional<arith::Assignment> Call::counterexample(const ir::Expr& claim, con
 void Call::commit(ir::Stmt body) {
   ir::Function after = function();
   after.body = std::move(body);
+  commit(std::move(after));
+}
+
+void Call::commit(ir::Function after) {
   schedule_.apply({primitive_, origin_, function_, std::move(after)});
   for (Finding& finding : findings_) schedule_.report(std::move(finding));
 }

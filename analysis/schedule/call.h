@@ -56,6 +56,8 @@ class Call {
 
   /// Ends the call, with `body` as the function's new body.
   void commit(ir::Stmt body);
+  /// The same for a call that also changes the parameters.
+  void commit(ir::Function after);
 
  private:
   void require_same_function(size_t function) const;
