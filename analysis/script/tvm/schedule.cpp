@@ -267,6 +267,17 @@ schedule::BufferChoice ScheduleCall::buffer(std::string_view parameter) const {
   return integer(parameter);
 }
 
+std::vector<int64_t> ScheduleCall::integers(std::string_view parameter) const {
+  if ((*this)[parameter].as_sequence() == nullptr) wrong(parameter, args[parameter], "a list");
+  std::vector<int64_t> numbers;
+  for (const Value item : list(parameter)) {
+    const std::optional<int64_t> number = python::to_index(vm, known(item));
+    if (!number) wrong(parameter, item, "integers");
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
 void ScheduleCall::needs_value(const ir::Expr& expr) const {
   for (const ir::Var& size : run.assumed_sizes) {
     if (!ir::uses(expr, size)) continue;

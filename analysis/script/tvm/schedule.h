@@ -91,6 +91,8 @@ class ScheduleCall : public Invocation {
   /// What `*parameter` took.
   std::vector<schedule::LoopHandle> loops(std::string_view parameter) const;
   schedule::BufferChoice buffer(std::string_view parameter) const;
+  /// A list of integers.
+  std::vector<int64_t> integers(std::string_view parameter) const;
   /// Stops the schedule if `expr` depends on a parameter that was taken for a symbolic size: the script's callers pass
   /// numbers, for which the call may well be legal.
   void needs_value(const ir::Expr& expr) const;
