@@ -1,0 +1,149 @@
+"""The two sides of the comparison: TVM in a process that lives on, and the heddle program."""
+
+import hashlib
+import json
+import os
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from differential.generate import Case
+
+PACKAGE = Path(__file__).parent
+FILES_PER_CHECK = 50
+CRASH = "TVM crashes or hangs"
+
+
+class SetupError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Scheduled:
+    accepted: Case  # Without the calls that TVM refuses.
+    refused: list[tuple[Case, str]]  # Each of those after the accepted calls before it, and TVM's reason.
+    program: str
+
+
+class Tvm:
+    """Answers are kept in `folder`, by the question and the code that answers it."""
+
+    def __init__(self, python: str, folder: Path, log: Path, builds_faulty: bool) -> None:
+        self.builds_faulty = builds_faulty
+        self.python, self.folder, self.log = python, folder, log
+        self.process: subprocess.Popen[str] | None = None
+        folder.mkdir(parents=True, exist_ok=True)
+        self.version: str = self.start()
+        self.stamp = self.version + (PACKAGE / "worker.py").read_text() + (PACKAGE / "replay.py").read_text()
+
+    def start(self) -> Any:
+        environment = os.environ | {"PYTHONPATH": str(PACKAGE.parent), "TVM_NUM_THREADS": "1", "TVM_BACKTRACE": "0"}
+        with self.log.open("w") as log:
+            command, pipe = [self.python, "-m", "differential.worker"], subprocess.PIPE
+            self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, env=environment, text=True)
+        version = self.receive()
+        if version is None:
+            raise SetupError(f"{self.python} cannot load TVM:\n{self.log.read_text()}")
+        return version
+
+    def receive(self) -> Any:
+        assert self.process and self.process.stdout
+        if line := self.process.stdout.readline():
+            return json.loads(line)
+        status, self.process = self.process.wait(), None
+        if status > 0:
+            raise SetupError(f"{self.python} failed:\n{self.log.read_text()[-3000:]}")
+        return None
+
+    def ask(self, question: str, case: Case) -> Any:
+        """None if TVM crashes or hangs."""
+        request = json.dumps([question, case.preamble, case.calls])
+        kept = self.folder / hashlib.sha256((self.stamp + request).encode()).hexdigest()
+        if not kept.exists():
+            if not self.process:
+                self.start()
+            assert self.process and self.process.stdin
+            print(request, file=self.process.stdin, flush=True)
+            partial = kept.with_suffix(f".{os.getpid()}")
+            partial.write_text(json.dumps(self.receive()))
+            partial.replace(kept)
+        return json.loads(kept.read_text())
+
+    def schedule(self, case: Case) -> Scheduled:
+        if answer := self.ask("schedule", case):
+            calls = answer["accepted"]
+            refused = [(case.of([*calls[:count], call]), reason) for count, call, reason in answer["refusals"]]
+            return Scheduled(case.of(calls), refused, answer["program"])
+        before = self.schedule(case.of(case.calls[:-1]))
+        if not any(reason == CRASH for _, reason in before.refused):
+            before.refused.append((case.of([*before.accepted.calls, case.calls[-1]]), CRASH))
+        return before
+
+    def fault(self, case: Case) -> str:
+        """What is wrong with the program that TVM makes of calls that it accepts. Building is slow, so it is last."""
+        return self.ask("replay", case) or self.ask("build", case) or ""
+
+    def is_lucky(self, case: Case) -> bool:
+        return self.builds_faulty and "sch.bind(" not in case.text and self.ask("build", case) == ""
+
+    def blame(self, case: Case) -> int:
+        """The call after which the replay stays faulty."""
+        counts = reversed(range(1, len(case.calls)))
+        return next((count for count in counts if not self.ask("replay", case.of(case.calls[:count]))), 0)
+
+
+@dataclass(frozen=True)
+class Finding:
+    line: int
+    severity: str
+    rule: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Checked:
+    findings: list[Finding]
+    assertions_held: int = 0
+    failure: str = ""  # Heddle's own.
+
+
+@dataclass(frozen=True)
+class Heddle:
+    program: str
+    folder: Path
+
+    def call(self, command: list[str], texts: Sequence[str]) -> tuple[int, str, str]:
+        paths = [self.folder / f"case{i}.py" for i in range(len(texts))]
+        for path, text in zip(paths, texts, strict=True):
+            path.write_text(text)
+        try:
+            arguments = [self.program, *command, "--tvm-version=0.26", *map(str, paths)]
+            done = subprocess.run(arguments, capture_output=True, text=True, timeout=240, check=False)
+        except subprocess.TimeoutExpired:
+            return -1, "", "heddle does not finish"
+        return done.returncode, done.stdout, done.stderr.replace(f"{self.folder}/", "")
+
+    def check(self, texts: Sequence[str]) -> list[Checked]:
+        if not texts:
+            return []
+        if len(texts) <= FILES_PER_CHECK:
+            status, report, errors = self.call(["check", "--output-format=json"], texts)
+            if status in (0, 1):
+                files = {Path(file["path"]).stem: file for file in json.loads(report)["files"]}
+                return [read_report(files[f"case{i}"]) for i in range(len(texts))]
+            if len(texts) == 1:
+                return [Checked([], failure=f"exit status {status}: {errors.strip()[:300]}")]
+        return self.check(texts[: len(texts) // 2]) + self.check(texts[len(texts) // 2 :])
+
+    def run(self, case: Case) -> tuple[int, str]:
+        """The exit status, which is 0 only if the results were compared, and what was said."""
+        status, verdict, errors = self.call(["run", "--device=sim"], [case.text])
+        reasons = [line for line in errors.splitlines() if "error" in line or "warning" in line]
+        return status or (0 if "simulation matches" in verdict else 2), " ".join([*reasons[:1], verdict.strip()])
+
+
+def read_report(file: Any) -> Checked:
+    findings = [Finding(d["start"]["line"], d["severity"], d["rule"], d["message"]) for d in file["diagnostics"]]
+    return Checked(findings, sum(entry["assertions"]["held"] for entry in file["entries"]))

@@ -1,0 +1,145 @@
+"""Runs in TVM's interpreter, and answers questions about cases: one line of JSON in, one out."""
+
+import functools
+import importlib
+import itertools
+import json
+import math
+import os
+import signal
+import sys
+import tempfile
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from differential.replay import FaultError, Values, replay
+
+tvm: Any = importlib.import_module("tvm")
+numpy: Any = importlib.import_module("numpy")
+
+SECONDS_PER_QUESTION = 120
+
+
+def reason_of(error: Exception) -> str:
+    lines = str(error).split("Error message:")[-1].strip().splitlines()
+    return f"{type(error).__name__}: {' '.join(lines[:2])[:300]}"
+
+
+@functools.lru_cache(maxsize=64)
+def parse(preamble: str) -> dict[str, Any]:
+    """TVMScript's parser is slow, and reads a function's source from its file."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "case.py")
+        path.write_text(preamble)
+        names: dict[str, Any] = {"__name__": "case"}
+        exec(compile(preamble, path, "exec"), names)
+    return names
+
+
+def restart(preamble: str, calls: list[str], names: dict[str, Any]) -> Any:
+    """Makes the calls on a new schedule, and returns its function."""
+    exec("\n".join([preamble[preamble.index("sch = ") :], *calls]), names)
+    return names["sch"].mod["main"]
+
+
+def schedule(preamble: str, calls: list[str]) -> dict[str, Any]:
+    """Which calls TVM accepts when those that it refuses are left out, and the program that they make."""
+    names = dict(parse(preamble))
+    restart(preamble, [], names)
+    accepted: list[str] = []
+    refusals = []
+    for call in calls:
+        try:
+            exec(call, names)
+            accepted.append(call)
+        except (NameError, ZeroDivisionError):
+            pass  # The line names a block or loop that there is not, so it never calls TVM.
+        except Exception as error:
+            refusals.append([len(accepted), call, reason_of(error)])
+            restart(preamble, accepted, names)  # A failed internal check may leave the schedule half changed.
+    return {"accepted": accepted, "refusals": refusals, "program": names["sch"].mod["main"].script()}
+
+
+def agree(results: list[Values], expected: list[Values]) -> bool:
+    pairs = zip(results, expected, strict=True)
+    return all(math.isclose(got[i], want[i], rel_tol=1e-4, abs_tol=1e-2) for got, want in pairs for i in want)
+
+
+def placed(function: Any) -> Any:
+    """With each buffer where TVM allocates it."""
+    passes = tvm.s_tir.transform
+    module = passes.LowerInitBlock()(tvm.IRModule({"main": function}))
+    return passes.PlanAndUpdateBufferAllocationLocation()(module)["main"]
+
+
+def shapes_of(function: Any) -> list[list[int]]:
+    return [[int(n) for n in parameter.shape] for parameter in function.params]
+
+
+@functools.lru_cache(maxsize=64)
+def reference(preamble: str) -> tuple[list[Values], list[Values]]:
+    """Arguments for the unscheduled program, and what it makes of them."""
+    function, random = parse(preamble)["main"], Random(0)
+    arguments: list[Values] = [
+        {index: random.randint(-9, 9) for index in itertools.product(*map(range, shape))}
+        for shape in shapes_of(function)
+    ]
+    return arguments, replay(placed(function), arguments)
+
+
+def fault_in_replay(preamble: str, calls: list[str]) -> str:
+    function = restart(preamble, calls, dict(parse(preamble)))
+    arguments, expected = reference(preamble)
+    try:
+        function = placed(function)
+    except Exception:
+        return "cannot be lowered"
+    try:
+        results = replay(function, arguments)
+    except FaultError as error:
+        return str(error)
+    if any(math.isnan(value) for values in results for value in values.values()):
+        return "uses an unwritten value"
+    return "" if agree(results, expected) else "gives other numbers"
+
+
+def fault_when_built(preamble: str, calls: list[str]) -> str:
+    """Runs the function on the CPU, in a process of its own, which a wrong one may bring down."""
+    function = restart(preamble, calls, dict(parse(preamble)))
+    if "T.thread_binding" in function.script():
+        return ""
+    arguments, expected = reference(preamble)
+    child = os.fork()
+    if child == 0:
+        signal.alarm(SECONDS_PER_QUESTION // 2)
+        status = 2
+        try:
+            pairs = zip(arguments, shapes_of(function), strict=True)
+            tensors = [tvm.runtime.tensor(numpy.array([*a.values()], "float32").reshape(shape)) for a, shape in pairs]
+            tvm.compile(function, target="llvm")(*tensors)
+            results = [dict(zip(a, t.numpy().flat, strict=True)) for a, t in zip(arguments, tensors, strict=True)]
+            status = 0 if agree(results, expected) else 1
+        finally:
+            os._exit(status)
+    faults = {0: "", 1: "gives other numbers when built", 2: "cannot be built"}
+    return faults.get(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), "crashes when built")
+
+
+QUESTIONS = {"schedule": schedule, "replay": fault_in_replay, "build": fault_when_built}
+
+
+def main() -> None:
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    print(json.dumps(tvm.__version__), file=answers, flush=True)
+    for line in sys.stdin:
+        question, preamble, calls = json.loads(line)
+        signal.alarm(SECONDS_PER_QUESTION)
+        answer = QUESTIONS[question](preamble, calls)
+        signal.alarm(0)
+        print(json.dumps(answer), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    main()
