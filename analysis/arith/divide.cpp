@@ -74,7 +74,7 @@ std::optional<Digits> Algebra::split_digits(const Sum& sum, int64_t multiple) {
 Sum Algebra::floor_div(const Sum& a, const Sum& b, ir::Type type) {
   if (b.is_constant() && b.constant() < 0) return floor_div(-a, -b, type);
   if (b.is_zero() || !nonnegative(b)) return make_atom(Op::FloorDiv, a, b, type);
-  const Sum whole = whole_part(a, b);
+  Sum whole = whole_part(a, b);
   const Sum rest = a - whole * b;
   if (rest.is_zero()) return whole;
   if (const std::optional<Sum> quotient = evident_quotient(rest, b)) return whole + *quotient;

@@ -67,7 +67,7 @@ Expr Algebra::simplify_choice(const Expr& expr) {
   if (condition.is(Op::Int)) return simplify(expr[condition.is_true() ? 1 : 2]);
   // A select evaluates both sides, so a load there must stay valid whatever the condition.
   const bool informs = condition.type() == ir::kBool && (expr.is(Op::IfThenElse) || ir::is_pure(expr));
-  const Expr a = informs ? assuming(condition).simplify(expr[1]) : simplify(expr[1]);
+  Expr a = informs ? assuming(condition).simplify(expr[1]) : simplify(expr[1]);
   const Expr b = informs ? assuming(ir::logical_not(condition)).simplify(expr[2]) : simplify(expr[2]);
   if (a.is(Op::Int) && ir::equal(a, b) && !ir::has_effects(condition)) return a;
   return ir::with_operands(expr, std::array{condition, a, b});

@@ -6,6 +6,7 @@
 #include "analysis/base/limit.h"
 #include "analysis/base/text.h"
 #include "analysis/rules/check.h"
+#include "analysis/schedule/loop_primitives.h"
 
 namespace heddle::driver {
 namespace {
@@ -20,6 +21,16 @@ std::string symbol_of(const ir::Function& function) {
 Proof weaker(Proof a, Proof b) {
   if (a == Proof::Refuted || b == Proof::Refuted) return Proof::Refuted;
   return a == Proof::Unknown || b == Proof::Unknown ? Proof::Unknown : Proof::Proved;
+}
+
+/// Where a sampling call had no decision, the script does not settle what is checked, so a fault is only a warning.
+void excuse_own_choices(const schedule::History& history, Diagnostics& diagnostics) {
+  const schedule::Step* choice = schedule::own_choice(history);
+  for (Diagnostic& diagnostic : diagnostics) {
+    if (choice == nullptr || diagnostic.severity != Severity::Error) continue;
+    diagnostic.severity = Severity::Warning;
+    diagnostic.notes.push_back({"this may depend on what Heddle chose here", choice->origin});
+  }
 }
 
 class Analyzer {
@@ -58,6 +69,7 @@ class Analyzer {
                       .arch = arch};
       if (!subject.partial && !subject.faulty) {
         rules::Outcome outcome = check_function(subject, i, *rules::find_arch(arch));
+        excuse_own_choices(subject.history, outcome.diagnostics);
         refuted = refuted || has_error(outcome.diagnostics);
         checked.lowered = std::move(outcome.lowered);
         for (Diagnostic& diagnostic : outcome.diagnostics) analysis_.diagnostics.push_back(std::move(diagnostic));
