@@ -139,10 +139,10 @@ View compacted(const Buffer& buffer, const Box& box, const std::vector<StrideRul
 
 }  // namespace
 
-Stmt compact_buffers(const Stmt& body, const Layouts& layouts, const Facts& facts) {
+Stmt compact_buffers(const Stmt& body, const Stmt& footprint, const Layouts& layouts, const Facts& facts) {
   if (layouts.empty()) return body;
   std::unordered_map<Buffer, Uses> uses;
-  access::for_each_access(body, facts, [&](const access::Access& access) {
+  access::for_each_access(footprint, facts, [&](const access::Access& access) {
     if (!layouts.contains(access.buffer)) return;
     Uses& all = uses[access.buffer];
     all.opaque = all.opaque || access.kind == access::AccessKind::Opaque;

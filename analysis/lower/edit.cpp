@@ -21,6 +21,11 @@ Expr narrowed(const Expr& count) {
 
 Expr wide(const Expr& value) { return cast(kInt64, value); }
 
+/// Strides that do not number the dimensions are ignored; cache_index makes such buffers.
+bool has_strides(const Buffer& buffer) {
+  return !buffer->strides.empty() && buffer->strides.size() == buffer->shape.size();
+}
+
 bool has_pure_header(const Stmt& stmt) {
   bool pure = true;
   for_each_expr(stmt, [&](const Expr& expr) { pure = pure && is_pure(expr); });
@@ -116,7 +121,11 @@ Stmt redirect(const Stmt& stmt, const Views& views) {
 View copy_for_each(const For& loop, const Buffer& buffer) {
   BufferInfo info = *buffer;
   info.shape.insert(info.shape.begin(), loop.range.extent);
-  if (!info.strides.empty()) info.strides.insert(info.strides.begin(), span_of(buffer));
+  if (has_strides(buffer)) {
+    info.strides.insert(info.strides.begin(), span_of(buffer));
+  } else {
+    info.strides.clear();
+  }
   return {Buffer(std::move(info)), [copy = loop.var - loop.range.min](std::span<const Expr> indices) {
             std::vector<Expr> longer{copy};
             longer.insert(longer.end(), indices.begin(), indices.end());
@@ -125,7 +134,7 @@ View copy_for_each(const For& loop, const Buffer& buffer) {
 }
 
 std::vector<Expr> strides_of(const Buffer& buffer) {
-  if (!buffer->strides.empty()) return buffer->strides;
+  if (has_strides(buffer)) return buffer->strides;
   std::vector<Expr> strides(buffer->shape.size(), 1);
   for (size_t dim = strides.size(); dim > 1; --dim) {
     const Expr& inner = strides[dim - 1];
@@ -137,7 +146,7 @@ std::vector<Expr> strides_of(const Buffer& buffer) {
 
 Expr span_of(const Buffer& buffer) {
   const std::vector<Expr>& shape = buffer->shape;
-  if (buffer->strides.empty()) {
+  if (!has_strides(buffer)) {
     if (shape.size() == 1) return narrowed(shape[0]);
     Expr count = 1;
     for (const Expr& extent : shape) count = count * wide(extent);

@@ -16,7 +16,9 @@ Stmt place(Stmt body, Release release, const arith::Facts& facts) {
   // Needs the kinds of the blocks' iterators.
   const Placement placement = place_buffers(body, release);
   body = remove_blocks(placement.body);
-  return compact_buffers(body, placement.layouts, facts);
+  const Stmt footprint = declared_footprint(placement.body);
+  return compact_buffers(body, footprint.same(placement.body) ? body : remove_blocks(footprint), placement.layouts,
+                         facts);
 }
 
 Stmt lower_nest(Stmt nest, const Views& globals, const Function& function, const arith::Facts& facts,

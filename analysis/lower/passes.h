@@ -43,8 +43,14 @@ Placement place_buffers(const ir::Stmt& body, Release release);
 /// sources; predicates become guards.
 ir::Stmt remove_blocks(const ir::Stmt& body);
 
-/// Shrinks each buffer of `layouts` to the box that those who share one copy of it access.
-ir::Stmt compact_buffers(const ir::Stmt& body, const Layouts& layouts, const arith::Facts& facts);
+/// The body as compaction is to see it: a block accesses the regions that annotate_buffer_access declared for it, in
+/// place of what it really does with those buffers. The result is not to be run.
+ir::Stmt declared_footprint(const ir::Stmt& body);
+
+/// Shrinks each buffer of `layouts` to the box that those who share one copy of it access in `footprint`, which has
+/// the loops and allocations of `body`.
+ir::Stmt compact_buffers(const ir::Stmt& body, const ir::Stmt& footprint, const Layouts& layouts,
+                         const arith::Facts& facts);
 
 /// Refuses what no kernel can have: memory that is not global, shared or local, and buffers handed to opaque calls.
 void check_supported(const ir::Stmt& body);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "analysis/arith/simplify.h"
 #include "analysis/base/text.h"
@@ -20,12 +21,21 @@ Note bound_here(const For& loop) {
           loop.origin};
 }
 
+bool only_fills_shared(const Stmt& root) {
+  return !contains(root, [](const Stmt& stmt) {
+    const auto* store = stmt.as<Store>();
+    return store != nullptr && !is_shared(store->buffer);
+  });
+}
+
 class Unifier {
  public:
   Unifier(const Stmt& nest, const arith::Facts& facts, arith::Prover& prover)
       : facts_(facts), prover_(prover), inner_(let_vars(nest)) {
     walk(nest, [&](const Stmt& stmt) {
       if (const auto* loop = stmt.as<For>()) inner_.insert(loop->var);
+      if (is_launched(stmt) && !only_fills_shared(stmt))
+        names_.try_emplace(stmt.as<For>()->thread, stmt.as<For>()->var.name());
     });
   }
 
@@ -38,7 +48,7 @@ class Unifier {
       body = std::move(loop);
     }
     // Threads now stand outside every buffer, so each needs only its own part of one that it does not share.
-    return compact_buffers(body, unshared_, facts_);
+    return compact_buffers(body, body, unshared_, facts_);
   }
 
  private:
@@ -79,7 +89,8 @@ class Unifier {
     std::optional<For>& first = axes_[(axis.level == ThreadLevel::Block ? 2 : 5) - axis.dimension];
     if (!first) {
       first = std::move(loop);
-      first->var = written.var.fresh();
+      const std::string& name = names_.try_emplace(written.thread, written.var.name()).first->second;
+      first->var = Var(name, written.var.type(), written.var.origin());
     } else if (!loop.range.extent.is_int(1) || uses(loop.body, loop.var)) {
       // A unit loop whose variable is not used is no different from a statement outside the axis.
       check_extents(*first, loop);
@@ -138,6 +149,8 @@ class Unifier {
   arith::Prover& prover_;
   std::unordered_set<Var> inner_;           ///< The variables that the nest defines.
   std::array<std::optional<For>, 6> axes_;  ///< From blockIdx.z to threadIdx.x.
+  /// An axis is named after a loop of the computation, rather than one that fetches its operands.
+  std::map<std::string, std::string> names_;
   std::vector<const For*> enclosing_;
   Layouts unshared_;
 };

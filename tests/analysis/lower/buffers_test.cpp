@@ -56,6 +56,23 @@ TEST_F(Compacting, TheScopeDecidesWhichThreadsCount) {
   }
 }
 
+TEST_F(Compacting, ADeclaredRegionStandsForAnIndexFromMemory) {
+  const Array in("A", {64}), picks("P", {8}, "global", kInt32), out("B", {8}), tile("S", {64}, "local");
+  Block pick{.label = Label("pick"), .reads = {{tile, {{i * 8, 8}}}}, .body = set(out(i), tile(picks(i)))};
+  const auto shape = [&] {
+    const Stmt nest = loop(i, 8, {loop(j, 8, {set(tile(i * 8 + j), in(i * 8 + j))}), pick});
+    return placed_shape(lowered({in, picks, out}, {tile}, {nest}), "S");
+  };
+  EXPECT_EQ(shape(), "64");
+  pick.annotations["explicit_read_region"].items = {{.scalar = 0}};
+  EXPECT_EQ(shape(), "8");
+}
+
+TEST_F(Compacting, StridesOfAnotherRankAreIgnored) {
+  const Array out(BufferInfo{.name = "B", .type = kFloat32, .shape = {4, 8}, .strides = {1}});
+  EXPECT_EQ(body_of(lowered({out}, {}, {loop(i, 4, {set(out(i, 3), 1)})})), "for i < 4 { B[i * 8 + 3] = 1.0 }");
+}
+
 TEST_F(Compacting, ATailOfASymbolicSizeLeavesTheTileConstant) {
   const Array in("A", {n}), out("B", {n}), tile("S", {n}, "shared");
   const Expr at = b * 32 + t;
