@@ -1,14 +1,16 @@
 #include "analysis/schedule/buffers.h"
 
+#include <algorithm>
 #include <array>
 
 #include "analysis/base/text.h"
+#include "analysis/ir/build.h"
 #include "analysis/ir/thread.h"
 
 namespace heddle::schedule {
 
 ir::Buffer choose_buffer(const Call& call, const ir::Block& block, Side side, const BufferChoice& choice) {
-  const std::vector<ir::Region>& regions = side == Side::Reads ? block.reads : block.writes;
+  const std::vector<ir::Region>& regions = regions_of(block, side);
   std::vector<std::string> listing;
   for (const ir::Region& region : regions) {
     const ir::Buffer& buffer = region.buffer;
@@ -19,7 +21,7 @@ ir::Buffer choose_buffer(const Call& call, const ir::Block& block, Side side, co
     listing.push_back(concat(index, " for ", named(buffer)));
   }
 
-  const std::string_view verb = side == Side::Reads ? " reads " : " writes ";
+  const std::string verb = concat(" ", side, " ");
   Fault fault{.rule = "unknown-buffer",
               .help = regions.empty() ? "choose another block" : concat("pass ", join(listing, ", "))};
   if (const auto* index = std::get_if<int64_t>(&choice)) {
@@ -34,12 +36,9 @@ ir::Buffer choose_buffer(const Call& call, const ir::Block& block, Side side, co
   call.refuse(std::move(fault));
 }
 
-ir::BufferInfo in_scope(const Call& call, const ir::Buffer& buffer, std::string_view storage_scope) {
-  ir::BufferInfo info = *buffer;
-  info.name = concat(buffer->name, "_", storage_scope);
-  info.scope = storage_scope.empty() ? "global" : storage_scope;
-  info.origin = call.origin();
-  if (ir::parse_storage(info.scope)) return info;
+std::string checked_scope(const Call& call, std::string_view storage_scope) {
+  if (storage_scope.empty()) return "global";
+  if (ir::parse_storage(storage_scope)) return std::string(storage_scope);
 
   const std::array<std::string, 8> usual{"global", "shared",        "shared.dyn",    "warp",
                                          "local",  "wmma.matrix_a", "wmma.matrix_b", "wmma.accumulator"};
@@ -48,6 +47,70 @@ ir::BufferInfo in_scope(const Call& call, const ir::Buffer& buffer, std::string_
                .message = concat("there is no storage scope named ", quote(storage_scope)),
                .help = close ? concat("did you mean ", quote(*close), "?")
                              : concat("the usual scopes are ", join(usual, ", "))});
+}
+
+ir::BufferInfo in_scope(const Call& call, const ir::Buffer& buffer, std::string_view storage_scope) {
+  ir::BufferInfo info = *buffer;
+  info.name = concat(buffer->name, "_", storage_scope);
+  info.scope = checked_scope(call, storage_scope);
+  info.origin = call.origin();
+  return info;
+}
+
+ir::Label require_allocated(const Call& call, const BlockSite& block, const ir::Buffer& buffer) {
+  for (const ir::Stmt& stmt : block.path()) {
+    const auto* owner = stmt.as<ir::Block>();
+    if (owner != nullptr && std::count(owner->allocations.begin(), owner->allocations.end(), buffer) > 0) {
+      return owner->label;
+    }
+  }
+  call.refuse({.rule = "not-allocated",
+               .message = concat(
+                   call.primitive(), " cannot change ", named(buffer), ", which ",
+                   ir::is_parameter(call.function(), buffer) ? "is a parameter of the function" : "no block allocates"),
+               .help = "use cache_write, which computes into a new buffer and copies that back",
+               .notes = {{concat(named(buffer), " is declared here"), buffer->origin}}});
+}
+
+void require_not_rolled(const Call& call, const ir::Block& reader) {
+  for (const Step* step : call.steps()) {
+    if (step->primitive != "rolling_buffer") continue;
+    for (const ir::Region& read : reader.reads) {
+      if (read.buffer->origin != step->origin) continue;
+      call.refuse({.rule = "region-not-covered",
+                   .message = concat(call.primitive(), " needs every read to be covered, but ", named(reader),
+                                     " reads elements of ", named(read.buffer), " that earlier windows wrote"),
+                   .help = concat("call ", call.primitive(), " before rolling_buffer"),
+                   .notes = {{concat(named(read.buffer), " is rolled here"), step->origin}}});
+    }
+  }
+}
+
+ir::Stmt move_indices(const ir::Stmt& root, const ir::Buffer& buffer,
+                      llvm::function_ref<ir::Expr(size_t, const ir::Expr&)> move) {
+  const auto moved = [&](std::span<const ir::Expr> indices) {
+    std::vector<ir::Expr> result;
+    for (const ir::Expr& index : indices) result.push_back(move(result.size(), index));
+    return result;
+  };
+  const auto move_region = [&](ir::Region& region) {
+    if (region.buffer != buffer) return;
+    for (size_t i = 0; i < region.ranges.size(); ++i) region.ranges[i].min = move(i, region.ranges[i].min);
+  };
+  const ir::Stmt loads_moved = ir::rewrite_exprs(root, [&](const ir::Expr& expr) {
+    return expr.is(ir::Op::Load) && expr.buffer() == buffer ? ir::with_operands(expr, moved(expr.operands())) : expr;
+  });
+  return ir::rewrite(loads_moved, [&](const ir::Stmt& stmt) -> ir::Stmt {
+    if (const auto* store = stmt.as<ir::Store>(); store != nullptr && store->buffer == buffer) {
+      return ir::Store{buffer, moved(store->indices), store->value, store->origin};
+    }
+    if (stmt.as<ir::Block>() == nullptr) return stmt;
+    ir::Block block = *stmt.as<ir::Block>();
+    std::for_each(block.reads.begin(), block.reads.end(), move_region);
+    std::for_each(block.writes.begin(), block.writes.end(), move_region);
+    for (ir::Match& match : block.matches) move_region(match.source);
+    return block;
+  });
 }
 
 }  // namespace heddle::schedule

@@ -9,6 +9,7 @@
 #include "analysis/ir/substitute.h"
 #include "analysis/schedule/edit.h"
 #include "analysis/schedule/footprint.h"
+#include "analysis/schedule/pipeline.h"
 
 namespace heddle::schedule {
 namespace {
@@ -20,64 +21,26 @@ ir::Expr minus(const ir::Expr& index, const ir::Expr& offset) {
   return offset.is_int(0) ? index : arith::simplify(index - offset);
 }
 
-std::vector<ir::Expr> minus(std::span<const ir::Expr> indices, std::span<const ir::Expr> offsets) {
-  std::vector<ir::Expr> result;
-  for (size_t i = 0; i < indices.size(); ++i) result.push_back(minus(indices[i], offsets[i]));
-  return result;
-}
-
-/// Subtracts the offsets wherever the buffer is indexed.
-ir::Stmt shift(const ir::Stmt& root, const ir::Buffer& buffer, std::span<const ir::Expr> offsets) {
-  auto shift_region = [&](ir::Region& region) {
-    if (region.buffer != buffer) return;
-    for (size_t i = 0; i < offsets.size(); ++i) region.ranges[i].min = minus(region.ranges[i].min, offsets[i]);
-  };
-  const ir::Stmt loads_shifted = ir::rewrite_exprs(root, [&](const ir::Expr& expr) {
-    if (!expr.is(ir::Op::Load) || expr.buffer() != buffer) return expr;
-    return ir::with_operands(expr, minus(expr.operands(), offsets));
-  });
-  return ir::rewrite(loads_shifted, [&](const ir::Stmt& stmt) -> ir::Stmt {
-    if (const auto* store = stmt.as<ir::Store>(); store != nullptr && store->buffer == buffer) {
-      return ir::Store{buffer, minus(store->indices, offsets), store->value, store->origin};
-    }
-    if (stmt.as<ir::Block>() == nullptr) return stmt;
-    ir::Block block = *stmt.as<ir::Block>();
-    std::for_each(block.reads.begin(), block.reads.end(), shift_region);
-    std::for_each(block.writes.begin(), block.writes.end(), shift_region);
-    for (ir::Match& match : block.matches) shift_region(match.source);
-    return block;
+/// Whether the expression uses a loop's or a let's variable that one of the statements defines.
+bool uses_definition(const ir::Expr& expr, std::span<const ir::Stmt> stmts) {
+  return std::any_of(stmts.begin(), stmts.end(), [&](const ir::Stmt& stmt) {
+    if (const auto* let = stmt.as<ir::Let>()) return ir::uses(expr, let->var);
+    return stmt.as<ir::For>() != nullptr && ir::uses(expr, stmt.as<ir::For>()->var);
   });
 }
 
-/// The loops and the block that copy the plan's region. Element 0 of the cache stands for the buffer's at `offsets`.
-ir::Stmt copy_stage(const CachePlan& plan, const ir::Buffer& cache, std::span<const ir::Expr> offsets,
-                    const ir::Label& label, Origin origin) {
-  ir::Block block{.label = label, .origin = origin};
-  std::vector<ir::For> loops;
-  std::vector<ir::Expr> in_cache;
-  std::vector<ir::Expr> in_buffer;
-  for (const ir::Range& range : plan.region.ranges) {
-    const size_t dimension = loops.size();
-    const ir::Expr& size = cache->shape[dimension];
-    const ir::Var var(concat("v", dimension), size.type(), origin);
-    loops.push_back(new_loop(concat("ax", dimension), ir::cast(size.type(), range.extent), origin));
-    const ir::Expr value = ir::cast(size.type(), minus(range.min, offsets[dimension])) + loops.back().var;
-    block.iters.push_back({var, ir::IterKind::Spatial, ir::range_to(size), value});
-    in_cache.push_back(var);
-    in_buffer.push_back(offsets[dimension] + var);
-  }
-  ir::Expr source = ir::load(plan.region.buffer, in_buffer, origin);
-  ir::Expr target = ir::load(cache, in_cache, origin);
-  if (plan.side == Side::Writes) std::swap(source, target);
-  block.reads = {ir::point_region(source.buffer(), source.operands())};
-  block.writes = {ir::point_region(target.buffer(), target.operands())};
-  block.body = ir::Store{target.buffer(), {target.operands().begin(), target.operands().end()}, source, origin};
-  return nest(std::move(loops), std::move(block));
+/// The statements of the path from the place down.
+std::span<const ir::Stmt> below(const Place& place, const ir::Path& path) {
+  return std::span(path).subspan(std::min(place.path.size() - 1, path.size()));
 }
 
-bool is_under_loop(const Scope& scope, const Place& place) {
+/// Whether the cache may take the size of the region: it is allocated at the top of the scope.
+bool can_shrink(const Scope& scope, const Place& place, const ir::Region& region) {
   const auto inside = std::span(place.path).first(place.path.size() - 1).subspan(scope.root().depth());
-  return std::any_of(inside.begin(), inside.end(), [](const ir::Stmt& stmt) { return stmt.as<ir::For>() != nullptr; });
+  const auto is_loop = [](const ir::Stmt& stmt) { return stmt.as<ir::For>() != nullptr; };
+  const auto is_local = [&](const ir::Range& range) { return uses_definition(range.extent, inside); };
+  return std::none_of(inside.begin(), inside.end(), is_loop) &&
+         std::none_of(region.ranges.begin(), region.ranges.end(), is_local);
 }
 
 }  // namespace
@@ -98,8 +61,10 @@ Place before_readers(const Scope& scope, const BlockSite& writer, const std::vec
   place.position = ir::statements_of(place.path.back()).size();
   for (const BlockSite& reader : readers) {
     const size_t depth = common_depth(writer.path(), reader.path());
-    if (depth + 1 < place.path.size() || depth >= std::min(writer.depth(), reader.depth())) continue;
+    if (depth >= std::min(writer.depth(), reader.depth())) continue;
     const size_t position = position_at(reader.path(), depth);
+    if (position < position_at(writer.path(), depth)) return start_of(scope);
+    if (depth + 1 < place.path.size()) continue;
     if (depth + 1 == place.path.size() && position >= place.position) continue;
     place = {reader.path(), position};
     place.path.resize(depth + 1);
@@ -140,8 +105,8 @@ ir::Region touched(const Call& call, const BlockSite& block, Side side, const ir
   const arith::Facts outside = ranges_at(call.function(), block.path());
   const arith::Facts facts = outside.assuming(ir::predicate_of(*block))
                                  .assuming(ir::substitute(inner_predicate(block, buffer), ir::bindings_of(*block)));
-  ir::Region region =
-      footprint(block, side == Side::Reads ? block->reads : block->writes, buffer, place.path.size() - 1, facts);
+  const ir::Region box = footprint(block, regions_of(*block, side), buffer, place.path.size() - 1, facts);
+  ir::Region region = as_seen_from(place, block, box, outside);
   for (size_t i = 0; i < region.ranges.size(); ++i) {
     const ir::Range whole = ir::range_to(buffer->shape[i]);
     if (arith::evidently(arith::within(whole, region.ranges[i]), outside)) region.ranges[i] = whole;
@@ -149,28 +114,117 @@ ir::Region touched(const Call& call, const BlockSite& block, Side side, const ir
   return region;
 }
 
+ir::Region as_seen_from(const Place& place, const BlockSite& block, ir::Region region, const arith::Facts& facts) {
+  const auto is_hidden = [&](const ir::Range& range) {
+    return uses_definition(range.min + range.extent, below(place, block.path()));
+  };
+  for (size_t i = 0; i < region.ranges.size(); ++i) {
+    ir::Range& range = region.ranges[i];
+    if (is_hidden(range)) range = arith::simplify(range, facts);
+    if (is_hidden(range)) range = ir::range_to(region.buffer->shape[i]);
+  }
+  return region;
+}
+
+void require_covered_reads(Call& call, const Scope& scope, const ir::Buffer& buffer) {
+  for (const BlockSite& reader : scope.readers(buffer)) require_not_rolled(call, *reader);
+  require_region_cover(call, scope, buffer);
+}
+
+void require_visible(const Call& call, const Place& place, const ir::Buffer& buffer) {
+  const ir::Path path = ir::find_path(place.path.front(), [&](const ir::Stmt& stmt) {
+    return stmt.as<ir::Allocate>() != nullptr && stmt.as<ir::Allocate>()->buffer == buffer;
+  });
+  if (path.empty() || (path.size() < place.path.size() && common_depth(path, place.path) + 1 == path.size())) return;
+  call.refuse({.rule = "no-place-for-copy",
+               .message = concat("the copy would stand outside the statement that allocates ", named(buffer)),
+               .help = concat("allocate ", named(buffer), " at the top of a block"),
+               .notes = {{concat(named(buffer), " is allocated here"), buffer->origin}}});
+}
+
+ir::Buffer new_cache(ir::BufferInfo info) {
+  info.strides.clear();
+  info.elem_offset = {};
+  return ir::Buffer(std::move(info));
+}
+
+ir::Stmt allocate_in(const Scope& scope, const ir::Stmt& body, const ir::Buffer& cache) {
+  return edit_block(body, scope.root()->label, [&](ir::Block& root) { root.allocations.push_back(cache); });
+}
+
+ir::Stmt store_to(const ir::Expr& target, const ir::Expr& value, Origin origin) {
+  return ir::Store{target.buffer(), {target.operands().begin(), target.operands().end()}, value, origin};
+}
+
+ir::Block copy_block(Side side, const ir::Expr& in_buffer, const ir::Expr& in_cache, Origin origin) {
+  const ir::Expr& source = side == Side::Reads ? in_buffer : in_cache;
+  const ir::Expr& target = side == Side::Reads ? in_cache : in_buffer;
+  return {.label = ir::Label(in_cache.buffer()->name),
+          .reads = {ir::point_region(source.buffer(), source.operands())},
+          .writes = {ir::point_region(target.buffer(), target.operands())},
+          .body = store_to(target, source, origin),
+          .origin = origin};
+}
+
+Stage copy_stage(Side side, const ir::Region& region, const ir::Buffer& cache, Origin origin,
+                 std::span<const ir::Expr> offsets) {
+  std::vector<ir::For> loops;
+  std::vector<ir::BlockIter> iters;
+  std::vector<ir::Expr> in_cache;
+  std::vector<ir::Expr> in_buffer;
+  for (const ir::Range& range : region.ranges) {
+    const size_t dimension = loops.size();
+    const ir::Expr& size = cache->shape[dimension];
+    const ir::Expr offset = offsets.empty() ? 0 : offsets[dimension];
+    const ir::Var var(concat("v", dimension), size.type(), origin);
+    loops.push_back(new_loop(concat("ax", dimension), ir::cast(size.type(), range.extent), origin));
+    const ir::Expr value = ir::cast(size.type(), minus(range.min, offset)) + loops.back().var;
+    iters.push_back({var, ir::IterKind::Spatial, ir::range_to(size), value});
+    in_cache.push_back(var);
+    in_buffer.push_back(offset + var);
+  }
+  ir::Block block =
+      copy_block(side, ir::load(region.buffer, in_buffer, origin), ir::load(cache, in_cache, origin), origin);
+  block.iters = std::move(iters);
+  return {std::move(loops), std::move(block)};
+}
+
+ir::Stmt under_copied_loops(const Call& call, ir::Block block, const BlockSite& model, const Place& place) {
+  ir::Stmt stage = std::move(block);
+  const std::span<const ir::Stmt> around = below(place, model.path());
+  for (size_t i = around.size(); i-- > 0;) {
+    if (const auto* let = around[i].as<ir::Let>()) stage = ir::substitute(stage, {{let->var, let->value}});
+    const auto* loop = around[i].as<ir::For>();
+    if (loop == nullptr || !ir::uses(stage, loop->var)) continue;
+    const ir::Var var(loop->var.name(), loop->var.type(), call.origin());
+    stage = ir::For{
+        .var = var, .range = loop->range, .body = ir::substitute(stage, {{loop->var, var}}), .origin = call.origin()};
+  }
+  return stage;
+}
+
 BlockHandle add_cache(Call& call, const Scope& scope, CachePlan plan) {
   const ir::Buffer& buffer = plan.region.buffer;
+  require_visible(call, plan.place, buffer);
   std::vector<ir::Expr> offsets(buffer->shape.size(), 0);
-  if (kShrinksCaches.contains(call.releases().newest()) && !is_under_loop(scope, plan.place)) {
+  if (kShrinksCaches.contains(call.releases().newest()) && can_shrink(scope, plan.place, plan.region)) {
     for (size_t i = 0; i < offsets.size(); ++i) {
       offsets[i] = plan.region.ranges[i].min;
       plan.cache.shape[i] = plan.region.ranges[i].extent;
     }
   }
-  plan.cache.strides.clear();
-  plan.cache.elem_offset = {};
-  const ir::Buffer cache(plan.cache);
-  const ir::Label label(cache->name);
+  const ir::Buffer cache = new_cache(std::move(plan.cache));
+  const Stage copy = copy_stage(plan.side, plan.region, cache, call.origin(), offsets);
 
-  ir::Stmt body = insert(plan.place.path, plan.place.position, copy_stage(plan, cache, offsets, label, call.origin()));
+  ir::Stmt body = insert(plan.place.path, plan.place.position, nest(copy.loops, copy.block));
+  const auto shift = [&](size_t dimension, const ir::Expr& index) { return minus(index, offsets[dimension]); };
   for (const BlockSite& user : plan.users) {
     // Found anew each time, but rewritten from its old form, so that naming a user twice does no harm.
-    const ir::Stmt redirected = shift(ir::replace_buffers(user.path().back(), {{buffer, cache}}), cache, offsets);
+    const ir::Stmt redirected = move_indices(ir::replace_buffers(user.path().back(), {{buffer, cache}}), cache, shift);
     body = ir::replace_at(ir::find_block(body, user->label), redirected);
   }
-  call.commit(edit_block(body, scope.root()->label, [&](ir::Block& root) { root.allocations.push_back(cache); }));
-  return call.handle(label);
+  call.commit(allocate_in(scope, body, cache));
+  return call.handle(copy.block.label);
 }
 
 }  // namespace heddle::schedule

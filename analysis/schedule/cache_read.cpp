@@ -2,7 +2,6 @@
 #include "analysis/ir/build.h"
 #include "analysis/schedule/cache.h"
 #include "analysis/schedule/dataflow.h"
-#include "analysis/schedule/pipeline.h"
 
 namespace heddle::schedule {
 namespace {
@@ -25,7 +24,7 @@ BlockHandle cache_read(Schedule& schedule, Origin origin, const BlockHandle& han
   const ir::Buffer buffer = choose_buffer(call, *block, Side::Reads, read_buffer);
   const Scope scope = Scope::around(block, origin);
   CachePlan plan{.side = Side::Reads, .cache = in_scope(call, buffer, storage_scope)};
-  require_region_cover(call, scope, buffer);
+  require_covered_reads(call, scope, buffer);
   const std::optional<BlockSite> writer = require_single_writer(call, scope, buffer);
 
   for (const BlockHandle& consumer : consumer_blocks) plan.users.push_back(locate_user(call, scope, consumer));

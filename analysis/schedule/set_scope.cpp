@@ -1,23 +1,40 @@
-#include <algorithm>
+// set_scope and unsafe_set_dtype: both put a changed buffer in the place of an allocated one.
 
 #include "analysis/base/text.h"
+#include "analysis/ir/build.h"
 #include "analysis/ir/substitute.h"
 #include "analysis/schedule/buffers.h"
+#include "analysis/schedule/cache_primitives.h"
 
 namespace heddle::schedule {
 namespace {
 
-void require_allocated(const Call& call, const BlockSite& block, const ir::Buffer& buffer) {
-  for (const ir::Stmt& stmt : block.path()) {
-    const auto* owner = stmt.as<ir::Block>();
-    if (owner != nullptr && std::count(owner->allocations.begin(), owner->allocations.end(), buffer) > 0) return;
-  }
-  call.refuse({.rule = "not-allocated",
-               .message = concat(
-                   "cannot change the scope of ", named(buffer), ", which ",
-                   ir::is_parameter(call.function(), buffer) ? "is a parameter of the function" : "no block allocates"),
-               .help = "use cache_write, which computes into a new buffer and copies that back",
-               .notes = {{concat(named(buffer), " is declared here"), buffer->origin}}});
+/// The buffer, its views and the views of those, each with its changed form.
+ir::BufferMap with_views(const Call& call, const BlockSite& block, const ir::Buffer& buffer,
+                         llvm::function_ref<ir::BufferInfo(const ir::Buffer&)> change) {
+  ir::BufferMap changed{{buffer, ir::Buffer(change(buffer))}};
+  require_allocated(call, block, buffer);
+  ir::walk(call.function().body, [&](const ir::Stmt& stmt) {
+    if (stmt.as<ir::Block>() == nullptr) return;
+    for (const ir::Match& match : stmt.as<ir::Block>()->matches) {
+      if (changed.contains(match.source.buffer)) changed.emplace(match.buffer, ir::Buffer(change(match.buffer)));
+    }
+  });
+  return changed;
+}
+
+/// Converts what is stored to the new buffers' type, and what is loaded back to the old.
+ir::Stmt convert_accesses(const ir::Stmt& root, const ir::BufferMap& retyped) {
+  const ir::Stmt loads_converted = ir::rewrite_exprs(root, [&](const ir::Expr& expr) {
+    if (!expr.is(ir::Op::Load) || !retyped.contains(expr.buffer())) return expr;
+    return ir::cast(expr.type(), ir::load(retyped.at(expr.buffer()), expr.operands(), expr.origin()));
+  });
+  return ir::rewrite(loads_converted, [&](const ir::Stmt& stmt) -> ir::Stmt {
+    if (stmt.as<ir::Store>() == nullptr || !retyped.contains(stmt.as<ir::Store>()->buffer)) return stmt;
+    ir::Store store = *stmt.as<ir::Store>();
+    store.value = ir::cast(retyped.at(store.buffer)->type.with_lanes(store.value.type().lanes), store.value);
+    return store;
+  });
 }
 
 }  // namespace
@@ -29,19 +46,32 @@ void set_scope(Schedule& schedule, Origin origin, const BlockHandle& handle, con
   const ir::Buffer buffer = choose_buffer(call, *block, Side::Writes, write_buffer);
   ir::BufferMap moved;
   if (buffer->scope != storage_scope) {
-    moved.emplace(buffer, ir::Buffer(in_scope(call, buffer, storage_scope)));
-    require_allocated(call, block, buffer);
+    moved = with_views(call, block, buffer, [&](const ir::Buffer& old) { return in_scope(call, old, storage_scope); });
   }
-
-  // Views of the buffer, and views of those, move with it.
-  ir::walk(call.function().body, [&](const ir::Stmt& stmt) {
-    if (stmt.as<ir::Block>() == nullptr) return;
-    for (const ir::Match& match : stmt.as<ir::Block>()->matches) {
-      if (!moved.contains(match.source.buffer)) continue;
-      moved.emplace(match.buffer, ir::Buffer(in_scope(call, match.buffer, storage_scope)));
-    }
-  });
   call.commit(ir::replace_buffers(call.function().body, moved));
+}
+
+void unsafe_set_dtype(Schedule& schedule, Origin origin, const BlockHandle& handle, int64_t write_buffer,
+                      ir::Type type) {
+  Call call(schedule, "unsafe_set_dtype", origin, handle.function);
+  const BlockSite block = call.locate(handle);
+  const ir::Buffer buffer = choose_buffer(call, *block, Side::Writes, write_buffer);
+  ir::BufferMap retyped;
+  if (buffer->type != type) {
+    retyped = with_views(call, block, buffer, [&](const ir::Buffer& old) {
+      ir::BufferInfo info = *old;
+      info.type = type;
+      return info;
+    });
+  }
+  if (type.lanes != buffer->type.lanes) {
+    call.refuse({.rule = "type-mismatch",
+                 .message = concat("the ", buffer->type, " elements of ", named(buffer), " do not convert to ", type,
+                                   ", which has ", count_of(type.lanes, "lane")),
+                 .help = concat("pass ", quote(to_string(type.with_lanes(buffer->type.lanes)))),
+                 .raises = Refusal::Raises::InternalError});
+  }
+  call.commit(ir::replace_buffers(convert_accesses(call.function().body, retyped), retyped));
 }
 
 }  // namespace heddle::schedule
