@@ -8,6 +8,7 @@
 #include "analysis/script/python/operations.h"
 #include "analysis/script/tvm/builder.h"
 #include "analysis/script/tvm/spellings.h"
+#include "analysis/script/tvm/tensor_intrinsics.h"
 
 namespace heddle::tvm {
 namespace {
@@ -18,10 +19,13 @@ constexpr std::array<std::string_view, 4> kErrors = {"error.TVMError", "error.In
 /// The classes whose instances are exactly Heddle's objects of that type name.
 constexpr std::array<std::string_view, 3> kClasses = {"Schedule", "IRModule", "tir.PrimFunc"};
 
+/// What raises in TVM only where it raises here. The rest may check more than is modelled.
+constexpr std::array<std::string_view, 4> kFullyChecked = {"Schedule", "schedule", "tvm.ir", "pytest"};
+
 /// What is not modelled, and is known to change neither a schedule nor a container that it is given.
 constexpr std::array kReaders = std::to_array<std::string_view>({
     "te",
-    "tvm.topi",
+    "topi",
     "tvm.nd",
     "tvm.runtime",
     "tvm.contrib",
@@ -35,7 +39,6 @@ constexpr std::array kReaders = std::to_array<std::string_view>({
     "tvm.testing",
     "tir.analysis",
     "s_tir.analysis",
-    "tir.decl_buffer",
     "pytest",
 });
 
@@ -45,11 +48,8 @@ struct Foreign {
   std::string_view reason;
 };
 
-constexpr std::string_view kTe = "TE is not modelled";
-
 constexpr std::array kForeign = std::to_array<Foreign>({
-    {"te.create_schedule", kTe},
-    {"te.create_prim_func", kTe},
+    {"te.create_schedule", "TE schedules are not modelled"},
     {"tvm.script.from_source", "TVMScript in a string is not read"},
     {"tvm.script.ir_builder", "TVM's IRBuilder is not modelled"},
     {"tir.ir_builder", "TVM's ir_builder is not modelled"},
@@ -101,7 +101,8 @@ const std::unordered_map<std::string_view, const Binding*>& meanings() {
     };
     for (const auto table :
          {operator_bindings(), buffer_bindings(), statement_bindings(), block_bindings(), program_bindings(),
-          schedule_bindings(), build_bindings(), testing_bindings(), tensor_bindings(), layout_bindings()}) {
+          schedule_bindings(), build_bindings(), testing_bindings(), equality_bindings(), macro_bindings(),
+          te_bindings(), tensor_bindings(), layout_bindings()}) {
       for (const Binding& binding : table) {
         all[binding.meaning()] = &binding;
         add_owners(binding.meaning());
@@ -127,7 +128,7 @@ const Binding* find_binding(std::string_view meaning) {
   return meaning.starts_with("T.") ? find_family(meaning.substr(2)) : nullptr;
 }
 
-/// Whether `tir` has the same operator as `T`.
+/// Whether `tir` and `te` have the same operator as `T`.
 bool is_operator(std::string_view meaning) {
   const std::span<const Binding> operators = operator_bindings();
   return find_family(last_part(meaning)) != nullptr ||
@@ -136,10 +137,10 @@ bool is_operator(std::string_view meaning) {
 
 Value unknown_member(Run& run, const std::string& meaning, const std::string& path) {
   const bool is_script = is_under(meaning, "T");
-  const bool is_about_programs = is_script || is_under(meaning, "te") || is_under(meaning, "tir") ||
-                                 is_under(meaning, "s_tir") || is_under(meaning, "schedule");
-  const std::string reason =
-      is_under(meaning, "te") ? std::string(kTe) : concat(is_script ? meaning : path, " is not modelled");
+  const bool is_about_programs = is_script || is_under(meaning, "te") || is_under(meaning, "topi") ||
+                                 is_under(meaning, "tir") || is_under(meaning, "s_tir") ||
+                                 is_under(meaning, "schedule");
+  const std::string reason = concat(is_script ? meaning : path, " is not modelled");
   Unknown* unknown = is_about_programs ? run.opaque(reason) : run.vm.unknown(reason);
   unknown->path = path;
   unknown->only_reads = is_script || std::any_of(kReaders.begin(), kReaders.end(),
@@ -155,14 +156,21 @@ Value Api::member(Run& run, std::string_view name, std::string_view exception) c
   std::string meaning = concat(meaning_, ".", name);
   const std::string path = concat(path_, ".", name);
   Releases releases = releases_;
-  if (const Spelling* spelling = find_spelling(meaning, releases_)) {
+  const Spelling* spelling = find_spelling(meaning, releases_);
+  if (spelling == nullptr && (meaning_ == "tir" || meaning_ == "te") && !meanings().contains(meaning)) {
+    // The operators of TVMScript are also theirs, under the same spellings.
+    const std::string shared = concat("T.", name);
+    const Spelling* other = find_spelling(shared, Releases::only(run.releases.accepted().newest()));
+    if (const std::string_view same = other != nullptr ? other->meaning() : shared; is_operator(same)) meaning = same;
+  }
+  if (spelling != nullptr) {
     use_spelling(run, *spelling, run.vm.origin(), exception);
     meaning = spelling->meaning();
     if (!(releases & spelling->releases).empty()) releases = releases & spelling->releases;
-  } else if (meaning_ == "tir" && !meanings().contains(meaning) && is_operator(concat("T.", name))) {
-    meaning = concat("T.", name);
   }
+  if (const std::optional<Value> package = intrinsic_package(run, meaning)) return *package;
   if (is_one_of(meaning, kErrors)) return exception_class(run.vm, last_part(meaning));
+  if (meaning == "IndexMap.AXIS_SEPARATOR") return run.vm.string("axis_separator");
   for (const Foreign& foreign : kForeign) {
     if (foreign.meaning == meaning) return run.vm.make<ForeignValue>(foreign.reason);
   }
@@ -178,6 +186,8 @@ std::optional<Value> Api::get_attribute(Interpreter& vm, std::string_view name) 
 std::optional<Value> Api::call(python::Call& call) {
   const Binding* binding = find_binding(meaning_);
   if (binding == nullptr) return call.vm.call(unknown_member(Run::of(call.vm), meaning_, path_), call);
+  const auto is_owner = [&](std::string_view root) { return is_under(meaning_, root); };
+  if (std::none_of(kFullyChecked.begin(), kFullyChecked.end(), is_owner)) call.vm.hazard();
   return attempt(call.vm, [&] {
     // A family's members are told apart by their names.
     const bool is_family = binding->meaning() != meaning_;
@@ -203,7 +213,7 @@ std::optional<bool> Api::has_instance(Interpreter&, Value value) {
 
 std::optional<Value> import_api(Run& run, const std::string& name) {
   const std::string root = name.substr(0, name.find('.'));
-  if (root != "tvm" && root != "pytest") return {};
+  if (root != "tvm" && root != "tvm_ffi" && root != "pytest") return {};
   run.imports_tvm |= root == "tvm";
   Value module = run.vm.make<Api>(root, root, Releases::all());
   for (size_t dot = name.find('.'); dot != std::string::npos;) {

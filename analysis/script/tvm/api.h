@@ -46,6 +46,9 @@ std::span<const Binding> program_bindings();
 std::span<const Binding> schedule_bindings();
 std::span<const Binding> build_bindings();
 std::span<const Binding> testing_bindings();
+std::span<const Binding> equality_bindings();
+std::span<const Binding> macro_bindings();
+std::span<const Binding> te_bindings();
 std::span<const Binding> tensor_bindings();
 std::span<const Binding> layout_bindings();
 

@@ -100,7 +100,8 @@ ir::BufferInfo describe(Invocation& in) {
   for (const python::Argument& extra : in.args.extra) {
     const Values* items = extra.value.as_sequence();
     const bool is_default = extra.value.is_none() || (items != nullptr && items->empty()) || extra.name == "span";
-    if (!is_default && extra.name != "annotations") unmodelled(in.vm, concat(extra.name, "= in T.", in.name));
+    if (!is_default && extra.name != "annotations" && extra.name != "axis_separators")
+      unmodelled(in.vm, concat(extra.name, "= in T.", in.name));
   }
   if (in.has("buffer_type") && in.text("buffer_type") == "auto_broadcast") unmodelled(in.vm, "a broadcast buffer");
   const syntax::Identifier target = in.target("buffer");
@@ -110,7 +111,7 @@ ir::BufferInfo describe(Invocation& in) {
   ir::BufferInfo info{.name = target.text,
                       .type = in.type("dtype"),
                       .scope = in.text("scope", "global"),
-                      .alignment = small("align"),
+                      .alignment = small(in.has("data_alignment") ? "data_alignment" : "align"),
                       .offset_factor = small("offset_factor"),
                       .origin = in.call.origin};
   if (info.scope.empty()) info.scope = "global";
@@ -122,8 +123,20 @@ ir::BufferInfo describe(Invocation& in) {
     info.strides.push_back(dimension(in, stride, false));
   }
   if (info.shape.size() > kMaxRank) unmodelled(in.vm, concat("a buffer of ", info.shape.size(), " dimensions"));
-  if (!info.strides.empty() && info.strides.size() != info.shape.size()) unmodelled(in.vm, "a partial list of strides");
+  // TVM's cache_index gives buffers of any rank the strides [1], which mean nothing.
+  const bool is_unit = info.strides.size() == 1 && info.strides[0].is_int(1);
+  if (!info.strides.empty() && info.strides.size() != info.shape.size() && !is_unit) {
+    unmodelled(in.vm, "a partial list of strides");
+  }
   if (in.has("elem_offset")) info.elem_offset = dimension(in, in["elem_offset"], false);
+  for (const python::Argument& extra : in.args.extra) {
+    if (extra.name != "axis_separators" || extra.value.is_none()) continue;
+    for (const Value item : items_of(in.vm, extra.value)) {
+      const std::optional<int64_t> axis = to_integer(in.vm, item, "an axis separator").as_int();
+      if (!axis) unmodelled(in.vm, "a symbolic axis separator");
+      info.axis_separators.push_back(*axis);
+    }
+  }
   return info;
 }
 
@@ -214,6 +227,14 @@ Value match_buffer(Invocation& in) {
           in.args.origin("param"));
 }
 
+/// A buffer that belongs to no function.
+Value free_buffer(Invocation& in) {
+  if (in.has("data")) unmodelled(in.vm, "a buffer over a raw pointer");
+  ir::BufferInfo info = describe(in);
+  info.name = in.text("name", "buffer");
+  return wrap(in.vm, bound_buffer(std::move(info)));
+}
+
 Value buffer_store(Invocation& in) {
   const auto* buffer = in["buffer"].as<BufferValue>();
   if (buffer == nullptr) in.wrong("buffer", in["buffer"], "a buffer");
@@ -235,6 +256,9 @@ constexpr std::array kBindings = std::to_array<Binding>({
     {"T.alloc_buffer(shape, dtype=, scope=, *, data=, strides=, elem_offset=, align=, offset_factor=, **extra)",
      allocate_here},
     {"T.allocate(extents, dtype, scope=, condition=, annotations=)", allocate},
+    {"tir.decl_buffer(shape, dtype=, name=, data=, strides=, elem_offset=, scope=, data_alignment=, offset_factor=, "
+     "buffer_type=, **extra)", free_buffer},
+    {"tir.is_buffer_var(value)", [](Invocation& in) { return Value::boolean(in["value"].as<BufferValue>() != nullptr); }},
     {"T.buffer_store(buffer, value, indices, predicate=)", buffer_store},
 });
 // clang-format on
@@ -314,6 +338,7 @@ std::optional<Value> BufferValue::get_item(Interpreter& vm, Value index) {
 
 std::optional<Value> BufferValue::get_attribute(Interpreter& vm, std::string_view name) {
   if (name == "shape") return wrap_all(vm, buffer->shape);
+  if (name == "ty") return this;  // Its type has its shape, strides and dtype.
   if (name == "strides") return wrap_all(vm, buffer->strides);
   if (name == "dtype") return vm.string(to_string(buffer->type));
   if (name == "name") return vm.string(buffer->name);

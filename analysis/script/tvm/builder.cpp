@@ -56,6 +56,7 @@ void Builder::open_loop(ir::For loop) {
 }
 
 void Builder::open_block(std::string name, Origin origin) {
+  if (!name.empty()) name += block_suffix;
   open([this](ir::Stmt body) { return close_block(std::move(body)); });
   blocks_.push_back({.block = {.label = ir::Label(std::move(name)), .origin = origin}, .depth = depth()});
   has_blocks_ = true;
@@ -129,9 +130,7 @@ ir::Function Builder::finish() {
   } else {
     function.body = has_blocks_ || !root.allocations.empty() || !root.annotations.empty() ? root : root.body;
   }
-  if (const std::optional<std::string> name = find_unbound(function)) {
-    throw Unmodelled(run_.opaque(concat(quote(*name), " is used where nothing defines it")));
-  }
+  require_bound(run_, function);
   return std::move(function);
 }
 

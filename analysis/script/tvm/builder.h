@@ -57,6 +57,11 @@ class Builder {
   /// Closes all frames, and adds the root block where one is implied.
   ir::Function finish();
 
+  /// Reads the statements of a macro in a scope, with a suffix for the names of its blocks. The last is the call.
+  std::function<void(const syntax::FunctionDef&, python::Scope&, std::string, Origin)> expand;
+  python::Scope* scope = nullptr;  ///< That of the statement at hand.
+  std::string block_suffix;
+
   ir::Function function;
   std::map<std::string, ir::Var, std::less<>> quoted_sizes;  ///< The sizes written as strings in shapes.
   std::unordered_map<ir::Var, std::string> threads;          ///< The tag of each `T.env_thread`.
@@ -106,7 +111,7 @@ class FrameValue final : public python::Object {
   size_t depth_ = 0;
 };
 
-/// The name of a variable or buffer that the function uses where nothing defines it; empty if there is none.
-std::optional<std::string> find_unbound(const ir::Function& function);
+/// Throws Unmodelled if the function uses a variable or a buffer where nothing defines it.
+void require_bound(Run& run, const ir::Function& function);
 
 }  // namespace heddle::tvm

@@ -45,7 +45,10 @@ class Entries {
   void run_module(const syntax::Module& module) {
     python::Scope& scope = run_.vm.make_module("__main__");
     run_.begin_entry("<module>", {});
-    const bool ended = evaluate([&] { run_.vm.execute(module.body, scope); });
+    const bool ended = evaluate([&] {
+      import_commented(module, scope);
+      run_.vm.execute(module.body, scope);
+    });
     if (!ended) scope.opened_by = run_.vm.make<Unknown>("the module did not run to its end", Origin());
     run_.end_entry();
   }
@@ -69,6 +72,22 @@ class Entries {
   }
 
  private:
+  /// TVM prints a program with its imports as comments. In a file that imports nothing else, they count.
+  void import_commented(const syntax::Module& module, python::Scope& scope) {
+    static constexpr std::string_view kStart = "# from tvm.script import ";
+    const auto is_import = [](const syntax::Stmt* stmt) {
+      return stmt->as<syntax::Import>() != nullptr || stmt->as<syntax::ImportFrom>() != nullptr;
+    };
+    if (module.body.empty() || std::any_of(module.body.begin(), module.body.end(), is_import)) return;
+    for (uint32_t number = 1; number < run_.source.position(module.body[0]->origin.begin).line; ++number) {
+      const std::string_view line = run_.source.line(number);
+      if (!line.starts_with(kStart)) continue;
+      const std::vector<std::string_view> words = words_of(line.substr(kStart.size()));
+      if (words.size() != 3 || words[1] != "as") continue;
+      scope.set(run_.vm, std::string(words[2]), run_.vm.import_module(concat("tvm.script.", words[0])));
+    }
+  }
+
   /// The functions that mention a maker, or a function that does. Each comes before those that it mentions.
   std::vector<python::Function*> makers_among(const std::vector<python::Function*>& functions) {
     std::unordered_map<std::string_view, std::vector<size_t>> mentioned_by;

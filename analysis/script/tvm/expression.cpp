@@ -57,15 +57,28 @@ void check_integer_division(Run& run) {
 
 ir::AttrValue to_attribute(Interpreter& vm, Value value, int depth) {
   if (const auto* target = known(value).as<TargetValue>()) return {.scalar = ir::string_literal(target->text())};
+  if (is_operand(value) || value.as_string() != nullptr) return {.scalar = to_expr(vm, value)};
   const Values* items = value.as_sequence();
-  if (items == nullptr && (is_operand(value) || value.as_string() != nullptr)) return {.scalar = to_expr(vm, value)};
-  if (items == nullptr || depth == kMaxAttributeDepth) {
+  const auto* dict = value.as<python::Dict>();
+  if ((items == nullptr && dict == nullptr) || depth == kMaxAttributeDepth) {
     unmodelled(vm, concat("an attribute that holds a ", python::type_name(value)));
   }
-  vm.count_steps(items->size());
-  ir::AttrValue list;
-  for (const Value item : *items) list.items.push_back(to_attribute(vm, item, depth + 1));
-  return list;
+  vm.count_steps(items != nullptr ? items->size() : dict->entries().size());
+  ir::AttrValue result;
+  if (items != nullptr) {
+    for (const Value item : *items) result.items.push_back(to_attribute(vm, item, depth + 1));
+    return result;
+  }
+  std::map<std::string, Value> sorted;
+  for (const auto& entry : dict->entries()) {
+    if (entry.key.as_string() == nullptr) unmodelled(vm, "an attribute with a key that is not a string");
+    sorted[*entry.key.as_string()] = entry.value;
+  }
+  for (const auto& [key, item] : sorted) {
+    result.keys.push_back(key);
+    result.items.push_back(to_attribute(vm, item, depth + 1));
+  }
+  return result;
 }
 
 }  // namespace
@@ -90,7 +103,10 @@ std::optional<Value> Operand::unary(Interpreter& vm, python::UnaryOp op) {
 }
 
 std::optional<Value> Operand::compare(Interpreter& vm, CompareOp op, Value other) {
-  if (!is_operand(other)) return {};
+  if (!is_operand(other)) {
+    vm.hazard();  // Some releases of TVM raise.
+    return {};
+  }
   return attempt(vm, [&] {
     const ir::Expr left = to_expr(vm);
     const ir::Expr right = to_expr_like(vm, other, left.type().element());
@@ -109,6 +125,7 @@ std::optional<Value> Operand::compare_reflected(Interpreter& vm, CompareOp op, V
 
 std::optional<Value> ExprValue::get_attribute(Interpreter& vm, std::string_view name) {
   if (name == "dtype") return vm.string(to_string(expr.type()));
+  if (name == "ty") return vm.make<Record>("PrimType", Record::Fields{{"dtype", vm.string(to_string(expr.type()))}});
   if (name == "value" && expr.is(Op::Int)) return Value::integer(*expr.as_int());
   if (name == "value" && expr.is(Op::Float)) return Value::real(expr.float_value());
   if (name == "buffer" && expr.is(Op::Load)) return wrap(vm, expr.buffer());
@@ -129,7 +146,14 @@ std::optional<Value> ExprValue::get_attribute(Interpreter& vm, std::string_view 
 
 python::Truth ExprValue::truth(Interpreter& vm) {
   if (expr.is(Op::Int)) return !expr.is_int(0);
+  vm.hazard();  // TVM raises, unless the expression stands for a number here.
   return vm.unknown(concat(expr, " is symbolic"));
+}
+
+std::optional<std::string> ExprValue::key(Interpreter& vm) {
+  if (!expr.is(Op::Var) || expr.type() != ir::kHandle) return {};
+  auto& numbers = Run::of(vm).handle_numbers;
+  return concat("handle:", numbers.emplace(expr.var(), numbers.size()).first->second);
 }
 
 bool ExprValue::symbolic(Interpreter& vm) { return Run::of(vm).builder != nullptr; }
@@ -235,6 +259,23 @@ ir::Attrs to_attributes(Interpreter& vm, Value dict) {
     attributes[*key] = to_attribute(vm, entry.value);
   }
   return attributes;
+}
+
+Value from_attribute(Interpreter& vm, const ir::AttrValue& value) {
+  if (value.scalar.is(Op::String)) return vm.string(value.scalar.name());
+  if (value.scalar.defined()) return wrap(vm, value.scalar);
+  Values items;
+  for (const ir::AttrValue& item : value.items) items.push_back(from_attribute(vm, item));
+  if (value.keys.empty()) return vm.list(std::move(items));
+  python::Dict* dict = vm.dict();
+  for (size_t i = 0; i < items.size(); ++i) dict->insert(vm, vm.string(value.keys[i]), items[i]);
+  return dict;
+}
+
+Value from_attributes(Interpreter& vm, const ir::Attrs& attributes) {
+  python::Dict* dict = vm.dict();
+  for (const auto& [key, value] : attributes) dict->insert(vm, vm.string(key), from_attribute(vm, value));
+  return dict;
 }
 
 ir::Range range_between(const ir::Expr& begin, const ir::Expr& end) {

@@ -35,7 +35,7 @@ class ExprValue final : public Operand {
   bool symbolic(Interpreter& vm) override;
   std::optional<Value> logical(Interpreter& vm, python::BooleanOp op, Value right) override;
   std::optional<Value> select(Interpreter& vm, Value if_true, Value if_false) override;
-  std::optional<std::string> key(Interpreter&) override { return {}; }
+  std::optional<std::string> key(Interpreter& vm) override;
 
   const ir::Expr expr;
 };
@@ -128,6 +128,9 @@ ir::Type to_type(Interpreter& vm, Value value);
 ir::Region to_region(Interpreter& vm, Value value);
 ir::AttrValue to_attribute(Interpreter& vm, Value value);
 ir::Attrs to_attributes(Interpreter& vm, Value dict);
+
+Value from_attribute(Interpreter& vm, const ir::AttrValue& value);
+Value from_attributes(Interpreter& vm, const ir::Attrs& attributes);
 
 /// [begin, end), both bounds in the wider of their types.
 ir::Range range_between(const ir::Expr& begin, const ir::Expr& end);

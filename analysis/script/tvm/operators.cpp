@@ -96,20 +96,11 @@ Value constant(Invocation& in) {
 
 Value immediate(Invocation& in) { return wrap(in.vm, converted(in.vm, in["value"], in.type("dtype"))); }
 
-double largest_float(Interpreter& vm, Type type) {
-  if (type == ir::kFloat64) return std::numeric_limits<double>::max();
-  if (type == ir::kFloat32) return std::numeric_limits<float>::max();
-  if (type == ir::kFloat16) return 0x1.ffcp15;
-  if (type == ir::kBFloat16) return 0x1.fep127;
-  unmodelled(vm, concat("the range of ", type));
-}
-
 template <bool IsMax>
 Value limit(Invocation& in) {
-  const Type type = in.type("dtype");
-  if (type.is_float()) return wrap(in.vm, ir::float_literal((IsMax ? 1 : -1) * largest_float(in.vm, type), type));
-  if (IsMax && type.kind == ir::TypeKind::UInt && type.bits == 64) unmodelled(in.vm, "the largest uint64");
-  return wrap(in.vm, ir::int_literal(IsMax ? type.max_value() : type.min_value(), type));
+  const Expr value = te::extreme_value(in.type("dtype"), IsMax);
+  if (!value.defined()) unmodelled(in.vm, concat("the range of ", in.type("dtype")));
+  return wrap(in.vm, value);
 }
 
 template <Op Kind>

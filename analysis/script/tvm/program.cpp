@@ -7,7 +7,9 @@
 #include "analysis/script/python/containers.h"
 #include "analysis/script/python/operations.h"
 #include "analysis/script/tvm/api.h"
+#include "analysis/script/tvm/builder.h"
 #include "analysis/script/tvm/expression.h"
+#include "analysis/script/tvm/nodes.h"
 #include "analysis/script/tvm/reader.h"
 
 namespace heddle::tvm {
@@ -59,22 +61,9 @@ Program* make_module(Interpreter& vm, const NamedParts& parts, Origin origin) {
 }
 
 Value read(Run& run, python::Function& function, python::Scope& scope, ReadOptions options) {
-  return attempt(run.vm, [&]() -> Value {
-    run.vm.hazard();  // TVM checks more than is checked here.
-    try {
-      History history{.initial = {{read_function(run, *function.definition(), scope, options)}}};
-      auto* program = run.vm.make<Program>(Kind::Function, std::move(history), function.definition()->name.origin);
-      run.vm.touch(*program);  // A loop that makes functions is not idle.
-      if (run.expectations == 0) run.defined(*program);
-      return program;
-    } catch (const Unmodelled& failure) {
-      run.not_analyzed(quote(function.name()), *failure.cause);
-      throw;
-    } catch (const LimitExceeded& limit) {
-      Unknown* cause = run.limit_passed(limit);
-      run.not_analyzed(quote(function.name()), *cause);
-      throw Unmodelled(cause);
-    }
+  return attempt(run.vm, [&] {
+    return define_function(run, quote(function.name()),
+                           [&] { return read_function(run, *function.definition(), scope, options); });
   });
 }
 
@@ -146,21 +135,35 @@ Value module_of_function(Invocation& in) {
   return make_module(in.vm, {{is_named ? symbol->second.scalar.name() : "main", part}}, part->origin());
 }
 
-/// The two halves of a tensor intrinsic are no programs to run.
-Value register_intrinsic(Invocation& in) {
-  for (const Value argument : in.call.values()) {
-    if (auto* half = argument.as<Program>()) half->use();
+/// `PrimFunc(params, body)`, of parts that were taken from other programs.
+Value function_of_parts(Invocation& in) {
+  const ir::Stmt* body = statement_of(in["body"]);
+  if (body == nullptr) unmodelled(in.vm, concat("a function whose body is a ", python::type_name(in["body"])));
+  if (in.has("buffer_map") || in.has("attrs")) unmodelled(in.vm, "this form of PrimFunc");
+  ir::Function function{.name = "main", .body = *body, .origin = in.call.origin};
+  for (const Value param : in.list("params")) {
+    if (const auto* buffer = known(param).as<BufferValue>()) {
+      function.params.push_back({ir::Var(buffer->buffer->name, ir::kHandle), buffer->buffer});
+      continue;
+    }
+    const ir::Expr var = to_expr(in.vm, param);
+    if (!var.is(ir::Op::Var)) in.wrong("params", param, "variables and buffers");
+    function.params.push_back({.var = var.var()});
   }
-  in.vm.hazard();
-  return {};
+  require_bound(in.run, function);
+  return in.vm.make<Program>(Kind::Function, History{.initial = {{std::move(function)}}}, in.call.origin);
 }
 
-Value from_attribute(Interpreter& vm, const ir::AttrValue& value) {
-  if (value.scalar.is(ir::Op::String)) return vm.string(value.scalar.name());
-  if (value.scalar.defined()) return wrap(vm, value.scalar);
-  Values items;
-  for (const ir::AttrValue& item : value.items) items.push_back(from_attribute(vm, item));
-  return vm.list(std::move(items));
+/// From 0.26 on, a buffer is itself the parameter. Before, its handle was, and `buffer_map` led from one to the other.
+Value parameters(Interpreter& vm, const ir::Function& function, bool as_list) {
+  const bool are_buffers = as_list && Run::of(vm).releases.newest_is_since(26);
+  Values params;
+  python::Dict* buffers = vm.dict();
+  for (const ir::Param& param : function.params) {
+    params.push_back(are_buffers && param.buffer.defined() ? wrap(vm, param.buffer) : wrap(vm, param.var));
+    if (!as_list && param.buffer.defined()) buffers->insert(vm, params.back(), wrap(vm, param.buffer));
+  }
+  return as_list ? vm.list(std::move(params)) : buffers;
 }
 
 template <class Body>
@@ -176,7 +179,7 @@ constexpr std::array kBindings = std::to_array<Binding>({
     {"I.ir_module(mod=, check_well_formed=, **options)", module_of_class},
     {"IRModule(functions=, *rest, **options)", module_of_dict},
     {"IRModule.from_expr(expr, functions=, type_defs=)", module_of_function},
-    {"TensorIntrin.register(*args, **options)", register_intrinsic},
+    {"tir.PrimFunc(params, body, ret_type=, buffer_map=, attrs=, span=)", function_of_parts},
 });
 
 }  // namespace
@@ -241,10 +244,10 @@ Value Program::function_attribute(Interpreter& vm, std::string_view name) {
       return derive(in.vm, kind_, edited(history_, [&](ir::Function& function) { function.attrs.erase(key); }));
     });
   }
+  if (name == "body") return wrap(vm, history_.latest().functions[0].body);
+  if (name == "params" || name == "buffer_map") return parameters(vm, history_.latest().functions[0], name == "params");
   if (name != "attrs") return opaque_attribute(vm, *this, name);
-  python::Dict* attributes = vm.dict();
-  for (const auto& [key, value] : first.attrs) attributes->insert(vm, vm.string(key), from_attribute(vm, value));
-  return attributes;
+  return from_attributes(vm, first.attrs);
 }
 
 Value Program::module_attribute(Interpreter& vm, std::string_view name) {
@@ -320,6 +323,25 @@ Program& program_argument(Invocation& in, std::string_view parameter, std::strin
   if (cause == nullptr) cause = in.run.opaque(concat("a ", python::type_name(value), " as a program is not modelled"));
   in.run.not_analyzed(what, *cause);
   throw Unmodelled(cause);
+}
+
+Value define_function(Run& run, std::string_view what, llvm::function_ref<ir::Function()> make) {
+  run.vm.hazard();  // TVM checks more than is checked here.
+  try {
+    History history{.initial = {{make()}}};
+    const Origin origin = history.initial.functions[0].origin;
+    auto* program = run.vm.make<Program>(Kind::Function, std::move(history), origin);
+    run.vm.touch(*program);  // A loop that makes functions is not idle.
+    if (run.expectations == 0) run.defined(*program);
+    return program;
+  } catch (const Unmodelled& failure) {
+    run.not_analyzed(what, *failure.cause);
+    throw;
+  } catch (const LimitExceeded& limit) {
+    Unknown* cause = run.limit_passed(limit);
+    run.not_analyzed(what, *cause);
+    throw Unmodelled(cause);
+  }
 }
 
 void read_methods(Run& run, python::Class& type) {

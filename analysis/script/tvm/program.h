@@ -61,6 +61,10 @@ class Program final : public python::Object {
 /// The argument as a program. Where it is unknown, `what` ("this build") is reported as not analyzed.
 Program& program_argument(Invocation& in, std::string_view parameter, std::string_view what);
 
+/// The function that `make` gives, as a program that is checked unless something uses it. Where that is not modelled,
+/// `what` ("this function") is reported as not analyzed.
+Value define_function(Run& run, std::string_view what, llvm::function_ref<ir::Function()> make);
+
 /// Reads the TVMScript functions in the body of a class, which may mention the class and each other.
 void read_methods(Run& run, python::Class& type);
 

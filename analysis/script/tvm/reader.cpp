@@ -4,6 +4,7 @@
 
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
+#include "analysis/ir/visit.h"
 #include "analysis/script/python/operations.h"
 #include "analysis/script/tvm/api.h"
 #include "analysis/script/tvm/builder.h"
@@ -15,6 +16,8 @@ namespace {
 
 using python::Scope;
 using syntax::StmtKind;
+
+constexpr size_t kMaxMacroDepth = 32;
 
 /// The parts of a tuple or list display that has no star; else null.
 const syntax::Exprs* plain_parts(const syntax::Expr& expr) {
@@ -30,7 +33,9 @@ class Reader {
       : run_(run),
         vm_(run.vm),
         builder_(run, definition.name.text, definition.name.origin),
-        at_(definition.name.origin) {}
+        at_(definition.name.origin) {
+    builder_.expand = std::bind_front(&Reader::expand, this);
+  }
 
   ir::Function read(const syntax::FunctionDef& definition, Scope& outside, ReadOptions options) {
     try {
@@ -48,6 +53,7 @@ class Reader {
                      .message = exception.message.substr(0, exception.message.find('\n')),
                      .origin = exception.origin});
       diagnostic.origin = located(diagnostic.origin);
+      diagnostic.notes.insert(diagnostic.notes.end(), expansions_.rbegin(), expansions_.rend());
       raise(vm_, "DiagnosticError", std::move(diagnostic));
     }
   }
@@ -71,10 +77,60 @@ class Reader {
     if (!options.is_private && run_.releases.newest_is_since(14)) {
       builder_.function.attrs.emplace("global_symbol", ir::AttrValue{ir::string_literal(definition.name.text)});
     }
-    return builder_.finish();
+    ir::Function result = builder_.finish();
+    if (options.check_well_formed && run_.releases.newest_is_since(16)) check_loop_variables(result.body, {});
+    return result;
+  }
+
+  /// TVM lets a block that has iterators see the loops around it only through those.
+  void check_loop_variables(const ir::Stmt& stmt, std::vector<ir::Var> loops) {
+    const auto* loop = stmt.as<ir::For>();
+    if (loop != nullptr && loop->kind != ir::LoopKind::Thread) loops.push_back(loop->var);
+    if (const auto* block = stmt.as<ir::Block>(); block != nullptr && !block->iters.empty()) {
+      for (const ir::Var& var : std::exchange(loops, {})) {
+        if (!ir::uses(block->body, var) && !ir::uses(block->init, var)) continue;
+        Diagnostic refusal{.rule = "tvm-refuses",
+                           .message = concat("block ", quote(block->label.name()), " uses the loop variable ",
+                                             quote(var.name()), ", which TVM takes for ill-formed"),
+                           .origin = block->origin,
+                           .help = "use an iterator of the block that is bound to it"};
+        if (run_.may_catch()) raise(vm_, "DiagnosticError", std::move(refusal));
+        refusal.severity = Severity::Warning;
+        return run_.report(std::move(refusal));
+      }
+    }
+    ir::for_each_child(stmt, [&](const ir::Stmt& child) { check_loop_variables(child, loops); });
+  }
+
+  /// After a mistake, `expansions_` and `at_` stay as they are, to say where it was.
+  void expand(const syntax::FunctionDef& macro, Scope& scope, std::string suffix, Origin call) {
+    if (expansions_.size() == kMaxMacroDepth) {
+      throw LimitExceeded(concat("macros nested more than ", kMaxMacroDepth, " deep"));
+    }
+    expansions_.push_back({concat(quote(macro.name.text), " is expanded here"), call});
+    const Origin at = at_;
+    Scope* const outer = builder_.scope;
+    std::swap(suffix, builder_.block_suffix);
+    try {
+      for (const syntax::Stmt* stmt : macro.body) statement(*stmt, scope);
+    } catch (const ir::TypeError& error) {
+      mistake(vm_, "type-mismatch", error.what(), at_);
+    }
+    builder_.block_suffix = std::move(suffix);
+    builder_.scope = outer;
+    at_ = at;
+    expansions_.pop_back();
+  }
+
+  /// A `def` in a function's body can only be a macro.
+  void nested_macro(const syntax::FunctionDef& stmt, Scope& scope) {
+    if (stmt.decorators.empty()) unmodelled(vm_, "a plain def in TVMScript");
+    vm_.execute({&stmt}, scope);
+    builder_.check();
   }
 
   Value evaluate(const syntax::Expr& expr, Scope& scope, const syntax::Expr* target = nullptr) {
+    builder_.scope = &scope;
     const Value value = vm_.evaluate(expr, scope, target);
     builder_.check();
     return known(value);
@@ -150,6 +206,7 @@ class Reader {
       case StmtKind::If: return branch(*stmt.as<syntax::If>(), scope);
       case StmtKind::While: return while_loop(*stmt.as<syntax::While>(), scope);
       case StmtKind::Assert: return assertion(*stmt.as<syntax::Assert>(), scope);
+      case StmtKind::FunctionDef: return nested_macro(*stmt.as<syntax::FunctionDef>(), scope);
       case StmtKind::Pass: return;
       case StmtKind::Error: throw Unmodelled(run_.opaque("a statement has a syntax error"));
       default: break;
@@ -343,6 +400,7 @@ class Reader {
   Interpreter& vm_;
   Builder builder_;
   Origin at_;                                                  ///< The statement at hand.
+  std::vector<Note> expansions_;                               ///< The macros that are being read, outermost first.
   std::vector<std::pair<std::string, const Scope*>> scalars_;  ///< The names that were assigned a scalar.
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "analysis/base/text.h"
+#include "analysis/schedule/loop_primitives.h"
 #include "analysis/script/python/function.h"
 #include "analysis/script/tvm/api.h"
 #include "analysis/script/tvm/program.h"
@@ -124,6 +125,12 @@ Unknown* Run::report_uncaught(const python::Exception& exception) {
     const std::string names = join(assumed_sizes, ", ", [](const ir::Var& size) { return size.name(); });
     doubt = vm.make<Unknown>(concat("with symbolic sizes for ", names, ", ", diagnostic.message), diagnostic.origin);
   }
+  for (const ScheduleValue* changed : schedules_) {
+    const schedule::Step* choice = schedule::own_choice(changed->state.history());
+    if (doubt != nullptr || choice == nullptr || !is_one_of(diagnostic.rule, kFaultsOfAssuming)) continue;
+    doubt = vm.make<Unknown>(concat("with what was chosen for ", choice->primitive, ", ", diagnostic.message),
+                             choice->origin);
+  }
   if (doubt != nullptr) {
     not_analyzed("what follows", *doubt);
     return vm.derive(*doubt);
@@ -177,7 +184,14 @@ void Run::function_called(Interpreter&, python::Function& function, const python
 
 void Run::unknown_called(Interpreter&, Unknown& callee, const python::Call& call) {
   const auto* method = call.node != nullptr ? call.node->callee->as<syntax::Attribute>() : nullptr;
-  if (method != nullptr && only_schedules_have(method->name.text)) not_analyzed("this schedule", callee);
+  if (method == nullptr || !only_schedules_have(method->name.text)) return;
+  const size_t before = diagnostics_.size();
+  not_analyzed("this schedule", callee);
+  const bool is_parameter = callee.reason.starts_with("the parameter ") && vm.stack().size() == 1;
+  if (is_parameter && diagnostics_.size() > before) {
+    const std::string_view module = releases.accepted().newest() >= 24 ? "s_tir" : "tir";
+    diagnostics_.back().help = concat("call ", entry().name, " on a schedule, such as tvm.", module, ".Schedule(mod)");
+  }
 }
 
 void Run::asserted(Interpreter&, const syntax::Assert&, python::Outcome outcome) {

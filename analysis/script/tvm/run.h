@@ -10,6 +10,7 @@
 #include "analysis/base/limit.h"
 #include "analysis/script/python/interpreter.h"
 #include "analysis/script/tvm/replay.h"
+#include "analysis/te/tensor.h"
 
 namespace heddle::tvm {
 
@@ -101,6 +102,8 @@ class Run final : public python::Host {
   ReleaseChoice releases;
   arith::Prover& prover;
 
+  te::Graph tensors;
+  std::unordered_map<ir::Var, size_t> handle_numbers;  ///< Of the handles that have been keys of a dict.
   bool imports_tvm = false;
   Builder* builder = nullptr;          ///< Not null while a TVMScript function is read.
   int expectations = 0;                ///< The open `pytest.raises`.

@@ -37,6 +37,7 @@ constexpr std::array kSpellings = std::to_array<Spelling>({
     {"tvm.ir.module", kAll, "tvm.ir"},
     {"tvm.ir.base", kAll, "tvm.ir"},
     {"tvm.driver", kAll, "tvm"},
+    {"tvm.topi", since(7), "topi"},
     {"tvm.nd", until(21), {}, "write tvm.runtime.tensor for tvm.nd.array"},
     {"tvm.register_func", until(21), {}, "write tvm.register_global_func"},
     {"tvm.autotvm", until(19)},
@@ -46,10 +47,26 @@ constexpr std::array kSpellings = std::to_array<Spelling>({
     {"tvm.var", until(6), "te.var", "write tvm.te.var"},
     {"tvm.placeholder", until(6), "te.placeholder", "write tvm.te.placeholder"},
     {"tvm.compute", until(6), "te.compute", "write tvm.te.compute"},
+    {"tvm.reduce_axis", until(6), "te.reduce_axis", "write tvm.te.reduce_axis"},
+    {"tvm.comm_reducer", until(6), "te.comm_reducer", "write tvm.te.comm_reducer"},
+    {"tvm.sum", until(6), "te.sum", "write tvm.te.sum"},
+    {"tvm.min", until(6), "te.min", "write tvm.te.min"},
+    {"tvm.max", until(6), "te.max", "write tvm.te.max"},
     {"tvm.create_schedule", until(6), "te.create_schedule", "write tvm.te.create_schedule"},
     {"te.create_schedule", between(7, 19), {}, kNoTeSchedules},
     {"te.create_prim_func", since(8)},
     {"te.size_var", kAll, "te.var"},
+    {"te.const", kAll, "tir.const"},
+    {"te.all", kAll, "tir.all"},
+    {"te.any", kAll, "tir.any"},
+    {"te.indexdiv", kAll, "tir.indexdiv"},
+    {"te.indexmod", kAll, "tir.indexmod"},
+    {"te.div", kAll, "T.Div"},
+    {"tir.div", kAll, "T.Div"},
+    {"tir.comm_reducer", kAll, "te.comm_reducer"},
+    {"tir.sum", kAll, "te.sum"},
+    {"tir.min", kAll, "te.min"},
+    {"tir.max", kAll, "te.max"},
 
     // Programs.
     {"tvm.IRModule", since(7), "IRModule"},
@@ -58,6 +75,13 @@ constexpr std::array kSpellings = std::to_array<Spelling>({
     {"tir.TensorIntrin", since(9), "TensorIntrin"},
     {"s_tir.TensorIntrin", kAll, "TensorIntrin"},
     {"tir.SizeVar", kAll, "tir.Var"},
+    {"tir.IndexMap", since(9), "IndexMap"},
+    {"IndexMap.from_func(index_dtype=)", since(14)},
+    {"IndexMap.from_func_with_separators", between(9, 25)},
+    {"IndexMap.AXIS_SEPARATOR", between(9, 25)},
+    {"te.AXIS_SEPARATOR", between(9, 19), "IndexMap.AXIS_SEPARATOR"},
+    {"tvm_ffi.structural_equal", since(22), "tvm.ir.structural_equal"},
+    {"tvm_ffi.structural_hash", since(22), "tvm.ir.structural_hash"},
     {"tvm.runtime.const", kAll, "tir.const"},
 
     // TVMScript.
@@ -78,6 +102,7 @@ constexpr std::array kSpellings = std::to_array<Spelling>({
     {"T.meta_var", since(11)},
     {"I.meta_var", kAll, "T.meta_var"},
     {"T.macro", since(14)},
+    {"T.inline", since(25), {}, "write T.macro"},
     {"T.LetStmt", between(12, 23)},
     {"T.Bind", since(25), "T.LetStmt"},
     {"T.bind", since(24), "T.LetStmt"},
@@ -110,6 +135,10 @@ constexpr std::array kSpellings = std::to_array<Spelling>({
     {"Schedule.cache_write(consumer_blocks=)", since(11)},
     {"Schedule.compute_at(index=)", since(10)},
     {"Schedule.reverse_compute_at(index=)", since(10)},
+    {"Schedule.transform_layout(pad_value=)", since(10)},
+    {"Schedule.transform_layout(assume_injective_transform=)", since(12)},
+    {"Schedule.blockize(preserve_unit_iters=)", since(11)},
+    {"Schedule.tensorize(preserve_unit_iters=)", since(11)},
     {"Schedule.add_unit_loop", since(9)},
     {"Schedule.annotate", since(9)},
     {"Schedule.unannotate", since(9)},
@@ -190,15 +219,22 @@ void use_spelling(Run& run, const Spelling& spelling, Origin origin, std::string
   if (run.vm.guess().cause != nullptr) return;  // It may be what the script writes for other releases.
   run.releases.narrow(spelling.releases);
   const Release release = run.releases.accepted().newest();
-  if (!run.releases.is_set() || spelling.releases.contains(release)) return;
+  if (!(run.releases.accepted() & spelling.releases).empty()) return;
   Diagnostic diagnostic{.rule = "not-in-release",
                         .message = concat("TVM ", release_name(release), " does not accept ", spelling.written),
                         .origin = origin,
                         .notes = {{concat("it is accepted by TVM ", spelling.releases), {}}},
                         .help = advice_for(spelling, release)};
-  if (run.may_catch()) run.vm.raise(exception, std::move(diagnostic));
-  run.entry().status = Status::Raises;
-  run.entry().has_errors = true;
+  if (run.releases.is_set()) {
+    if (run.may_catch()) run.vm.raise(exception, std::move(diagnostic));
+    run.entry().status = Status::Raises;
+    run.entry().has_errors = true;
+  } else {
+    // No release accepts the whole file. It may still be that no one run of it needs both spellings.
+    if (run.may_catch()) return;
+    diagnostic.severity = Severity::Warning;
+    diagnostic.notes.push_back({concat("the file's other spellings need TVM ", run.releases.accepted()), {}});
+  }
   // Once for each spelling, and once for a chain such as `tvm.tir.Schedule`.
   const bool is_new = run.lacking.emplace(spelling.written).second;
   if (std::exchange(run.last_lacking, origin).begin != origin.begin && is_new) run.report(std::move(diagnostic));

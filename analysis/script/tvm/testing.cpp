@@ -2,85 +2,15 @@
 
 #include <array>
 
-#include "analysis/access/equivalence.h"
 #include "analysis/base/text.h"
 #include "analysis/script/python/class.h"
 #include "analysis/script/python/containers.h"
 #include "analysis/script/python/function.h"
 #include "analysis/script/python/operations.h"
 #include "analysis/script/tvm/api.h"
-#include "analysis/script/tvm/expression.h"
-#include "analysis/script/tvm/program.h"
 
 namespace heddle::tvm {
 namespace {
-
-using arith::Truth;
-
-constexpr uint64_t kStepsPerComparison = 2000;
-
-// Structural equality.
-
-struct Comparison {
-  Truth same = Truth::Proved;
-  std::string difference;
-};
-
-Comparison compare(Invocation& in, const Program& left, const Program& right, bool ignores_symbol) {
-  if (left.is_module() != right.is_module()) return {Truth::Refuted, "one is a module, and the other a function"};
-  ir::Module a = left.history().latest();
-  ir::Module b = right.history().latest();
-  if (a.functions.size() != b.functions.size()) return {Truth::Refuted, "they have different numbers of functions"};
-  Comparison result;
-  for (ir::Function& function : a.functions) {
-    const auto twin = std::find_if(b.functions.begin(), b.functions.end(), [&](const ir::Function& other) {
-      return !left.is_module() || other.name == function.name;
-    });
-    if (twin == b.functions.end()) return {Truth::Refuted, concat("only the first has ", quote(function.name))};
-    if (ignores_symbol) {
-      function.attrs.erase("global_symbol");
-      twin->attrs.erase("global_symbol");
-    }
-    in.vm.count_steps(kStepsPerComparison);
-    const auto [same, difference] = access::difference(function, *twin, in.run.prover);
-    if (same == Truth::Refuted) return {same, difference};
-    if (same == Truth::Unknown) result = {same, difference};
-  }
-  return result;
-}
-
-/// The first two arguments compared. Throws Unmodelled where that is undecided.
-Comparison compare_arguments(Invocation& in, bool ignores_symbol) {
-  const Value left = in.args.named[0].value;
-  const Value right = in.args.named[1].value;
-  const auto* a = known(left).as<Program>();
-  const auto* b = known(right).as<Program>();
-  if (a == nullptr || b == nullptr) unmodelled(in.vm, concat("structural equality of a ", python::type_name(left)));
-  Comparison comparison = compare(in, *a, *b, ignores_symbol);
-  if (comparison.same == Truth::Unknown) throw Unmodelled(in.run.opaque(comparison.difference));
-  return comparison;
-}
-
-template <bool IgnoresSymbol>
-Value assert_equal(Invocation& in) {
-  try {
-    const Comparison comparison = compare_arguments(in, IgnoresSymbol);
-    if (comparison.same == Truth::Refuted) {
-      raise(in.vm, "ValueError",
-            {.rule = "assertion-failed",
-             .message = "the programs differ: " + comparison.difference,
-             .origin = in.call.origin});
-    }
-  } catch (const Unmodelled& failure) {
-    ++in.run.entry().assertions.undecided;
-    in.run.not_analyzed("this assertion", *failure.cause);
-    throw;
-  }
-  ++in.run.entry().assertions.held;
-  return {};
-}
-
-Value are_equal(Invocation& in) { return Value::boolean(compare_arguments(in, false).same == Truth::Proved); }
 
 // Expected exceptions.
 
@@ -255,10 +185,6 @@ Value trace_round_trip(Invocation& in) { return in.args["sch"]; }
 
 // clang-format off
 constexpr std::array kBindings = std::to_array<Binding>({
-    {"tvm.ir.assert_structural_equal(lhs, rhs, map_free_vars=)", assert_equal<false>},
-    {"tvm.ir.structural_equal(lhs, rhs, map_free_vars=)", are_equal},
-    {"schedule.testing.assert_structural_equal_ignore_global_symbol(func1, func2, *rest, **options)",
-     assert_equal<true>},
     {"schedule.testing.verify_trace_roundtrip(sch, mod, **options)", trace_round_trip},
     {"tvm.testing.parameter(*values, ids=, by_dict=)", parameter},
     {"tvm.testing.parameters(*value_sets, ids=)", parameters},

@@ -1,5 +1,6 @@
 #include <unordered_set>
 
+#include "analysis/base/text.h"
 #include "analysis/ir/visit.h"
 #include "analysis/script/tvm/builder.h"
 
@@ -83,6 +84,10 @@ class UnboundFinder {
 
 }  // namespace
 
-std::optional<std::string> find_unbound(const ir::Function& function) { return UnboundFinder().find(function); }
+void require_bound(Run& run, const ir::Function& function) {
+  if (const std::optional<std::string> name = UnboundFinder().find(function)) {
+    throw Unmodelled(run.opaque(concat(quote(*name), " is used where nothing defines it")));
+  }
+}
 
 }  // namespace heddle::tvm
