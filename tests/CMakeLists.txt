@@ -11,3 +11,7 @@ add_executable(scripts_test scripts/scripts_test.cpp)
 target_link_libraries(scripts_test PRIVATE heddle_driver heddle_codegen GTest::gmock)
 target_compile_definitions(scripts_test PRIVATE HEDDLE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 gtest_discover_tests(scripts_test TEST_PREFIX scripts. DISCOVERY_MODE PRE_TEST)
+
+# Whatever random schedule passes the check must simulate to the unscheduled result.
+add_test(NAME differential.accepted_schedules_simulate
+         COMMAND ${PROJECT_SOURCE_DIR}/scripts/oracle --no-tvm --count 150 --heddle $<TARGET_FILE:heddle>)
