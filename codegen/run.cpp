@@ -94,7 +94,7 @@ class Runner {
       if (buffer.written) result.written.push_back(buffer.name);
     }
     if (reference_) compare(result);
-    if (result.mismatch && !doubt_reference(result)) {
+    if (result.mismatch && !excuse_mismatch(result) && !doubt_reference(result)) {
       result.status = RunResult::Status::Differs;
     } else {
       result.status = result.message.empty() ? RunResult::Status::Matches : RunResult::Status::Uncompared;
@@ -178,25 +178,49 @@ class Runner {
   void compile(RunResult& result) {
     for (const lower::Kernel& kernel : program_.kernels) kernels_.push_back(sim::compile_kernel(kernel, bindings_));
     if (!is_comparable()) {
-      result.message = "the unscheduled program is no reference: it takes other arguments than the scheduled one";
+      drop_reference(result, layout_change());
       return;
     }
     try {
       reference_ = sim::compile_function(unscheduled_, bindings_, sim::Rounding::Exact);
     } catch (const Fault& fault) {
-      result.message = concat("the unscheduled program is no reference: ", fault.what());
+      drop_reference(result, fault.what());
     }
+  }
+
+  /// Names the first parameter that the schedule replaced. Empty if it replaced none.
+  std::string layout_change() const {
+    if (unscheduled_.params.size() != program_.arguments.size()) return "the schedule changed its parameters";
+    for (const auto& [param, argument] : llvm::zip(unscheduled_.params, program_.arguments)) {
+      if (param.buffer != argument.declared.buffer) {
+        return concat("the schedule changed the layout of ",
+                      quote(param.buffer.defined() ? param.buffer->name : param.var.name()));
+      }
+    }
+    return "";
+  }
+
+  /// Drops a reference that disagrees, if the schedule was meant to change the numbers or their places.
+  bool excuse_mismatch(RunResult& result) {
+    std::string why = layout_change();
+    if (why.empty() && options_.changes_precision) why = "the schedule changed the type of a buffer";
+    if (!why.empty()) drop_reference(result, why);
+    return !why.empty();
+  }
+
+  void drop_reference(RunResult& result, std::string_view why) {
+    reference_.reset();
+    result.mismatch.reset();
+    result.compared = 0;
+    result.message = concat("the unscheduled program is no reference: ", why);
   }
 
   /// Drops a reference that failed or disagrees, if that may be its own fault.
   bool doubt_reference(RunResult& result) {
     const ir::Buffer buffer = exchanged_buffer(unscheduled_.body);
     if (!buffer.defined()) return false;
-    reference_.reset();
-    result.mismatch.reset();
-    result.compared = 0;
-    result.message = concat("the unscheduled program is no reference: its threads share ", quote(buffer->name),
-                            ", and running them one after another gives another result");
+    drop_reference(result, concat("its threads share ", quote(buffer->name),
+                                  ", and running them one after another gives another result"));
     return true;
   }
 

@@ -21,7 +21,8 @@ struct RunOptions {
   std::vector<std::pair<std::string, Array>> inputs;
   /// The buffers or handles whose final contents the caller wants. They are looked up before anything runs.
   std::vector<std::string> outputs;
-  uint64_t seed = 0;  ///< For the inputs that are not given.
+  uint64_t seed = 0;               ///< For the inputs that are not given.
+  bool changes_precision = false;  ///< Whether the schedule gave a buffer another type, so that results may differ.
 
   int64_t max_bytes = int64_t{4} << 30;  ///< Of simulated memory, both runs together.
   double max_operations = 2e11;          ///< Of each run: some minutes.

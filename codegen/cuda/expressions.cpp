@@ -32,6 +32,12 @@ Expr before_widening(const Expr& expr) {
   return expr.is(Op::Cast) && expr[0].type() == ir::kInt32 ? expr[0] : expr;
 }
 
+/// Whether `+=` says the same as storing `value`. Narrow types need their casts.
+bool accumulates(const ir::Store& store, const Expr& value) {
+  return value.is(Op::Add) && value.type().is_scalar() && value.type().bits >= 32 && value[0].is(Op::Load) &&
+         value[0].buffer() == store.buffer && equal(value[0].operands(), store.indices);
+}
+
 }  // namespace
 
 std::string ExprWriter::declare(const ir::Var& var) { return vars_[var] = names_.declare(var.name()); }
@@ -43,9 +49,11 @@ std::string ExprWriter::declare(const ir::Buffer& buffer) {
 
 void ExprWriter::scope(llvm::function_ref<void()> body) {
   const size_t mark = names_.mark();
+  const size_t abbreviated = abbreviations_.size();
   text_.indent();
   body();
   text_.dedent();
+  abbreviations_.resize(abbreviated);
   names_.release(mark);
 }
 
@@ -54,11 +62,17 @@ Code ExprWriter::scalar(const Expr& expr) {
   return lanes(expr).front();
 }
 
+Code ExprWriter::unwidened(const Expr& expr) { return scalar(before_widening(expr)); }
+
 std::string ExprWriter::whole(const Expr& expr) {
   if (expr.type().is_scalar()) return scalar(expr).text;
   if (expr.is(Op::Load) && is_contiguous(expr[0])) return vector_at(expr.buffer(), expr[0], "const ");
   const Lanes values = lanes(expr);
-  return syntax_.vector(expr.type(), values);
+  std::string text = syntax_.vector(expr.type(), values);
+  if (text.size() <= Text::kWidth) return text;
+  Lanes constants;
+  for (const Code& value : values) constants.push_back(named("lane", expr.type().element(), value.text).front());
+  return syntax_.vector(expr.type(), constants);
 }
 
 void ExprWriter::define(const ir::Var& var, const Expr& value) {
@@ -66,9 +80,27 @@ void ExprWriter::define(const ir::Var& var, const Expr& value) {
   text_.line("const ", syntax_.type(var.type()), ' ', declare(var), " = ", text, ';');
 }
 
+void ExprWriter::abbreviate(std::string_view name, const Expr& value) {
+  if (abbreviation_of(value) != nullptr) return;
+  Code constant = named(name, value.type(), whole(value)).front();
+  abbreviations_.emplace_back(value, std::move(constant));
+}
+
+const Code* ExprWriter::abbreviation_of(const Expr& expr) const {
+  for (const auto& [value, constant] : abbreviations_) {
+    if (equal(value, expr)) return &constant;
+  }
+  return nullptr;
+}
+
 void ExprWriter::store(const ir::Store& store) {
   const Expr& index = store.indices[0];
   const Expr value = stored_value(store);
+  if (accumulates(store, value)) {
+    const Code term = scalar(value[1]);
+    text_.line(element(store.buffer, scalar(index)), " += ", term.text, ';');
+    return;
+  }
   if (index.type().is_scalar() || is_contiguous(index)) {
     const std::string text = whole(value);
     text_.line(is_contiguous(index) ? vector_at(store.buffer, index, "") : element(store.buffer, scalar(index)), " = ",
@@ -99,6 +131,7 @@ ExprWriter::Lanes ExprWriter::named(std::string_view name, ir::Type type, const 
 }
 
 ExprWriter::Lanes ExprWriter::lanes(const Expr& expr) {
+  if (const Code* constant = abbreviation_of(expr)) return {*constant};
   const llvm::SaveAndRestore<Origin> place(origin, expr.is(Op::Var) ? origin : expr.origin().or_else(origin));
   const Expr expanded = expand(expr, origin);
   return expanded.defined() ? lanes(expanded) : lanes_of(expr);
@@ -142,6 +175,7 @@ Code ExprWriter::lane(const Expr& expr, std::span<const Code> operands, int numb
       return operands[0];
     case Op::Ramp: {
       if (number == 0) return operands[0];
+      if (const Expr known = expr[0] + expr[1] * number; known.is(Op::Int)) return syntax_.literal(known);
       const Code steps = syntax_.literal(int_literal(number, type));
       return syntax_.binary(Op::Add, type, operands[0],
                             expr[1].is_int(1) ? steps : syntax_.binary(Op::Mul, type, operands[1], steps));

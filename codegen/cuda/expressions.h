@@ -30,9 +30,13 @@ class ExprWriter {
   void scope(llvm::function_ref<void()> body);
 
   Code scalar(const ir::Expr& expr);
+  /// For a place where C++ widens the value by itself.
+  Code unwidened(const ir::Expr& expr);
   /// The value as one C++ expression, whether it is a scalar or a vector.
   std::string whole(const ir::Expr& expr);
   void define(const ir::Var& var, const ir::Expr& value);
+  /// Puts a pure scalar into a constant, which stands for it until the scope ends. It is not named a second time.
+  void abbreviate(std::string_view name, const ir::Expr& value);
   void store(const ir::Store& store);
 
  private:
@@ -47,6 +51,8 @@ class ExprWriter {
   Lanes choice(const ir::Expr& expr);
   /// A constant that holds the value, and its lanes.
   Lanes named(std::string_view name, ir::Type type, const std::string& value);
+  /// Null if there is none in scope.
+  const Code* abbreviation_of(const ir::Expr& expr) const;
   std::string element(const ir::Buffer& buffer, const Code& index) const;
   std::string vector_at(const ir::Buffer& buffer, const ir::Expr& ramp, std::string_view qualifier);
   bool is_never_negative(const ir::Expr& expr) const;
@@ -56,6 +62,7 @@ class ExprWriter {
   Names names_;
   std::unordered_map<ir::Var, std::string> vars_;
   std::unordered_map<ir::Buffer, std::string> buffers_;
+  std::vector<std::pair<ir::Expr, Code>> abbreviations_;
 };
 
 }  // namespace heddle::codegen::cuda

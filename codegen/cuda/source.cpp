@@ -7,6 +7,7 @@
 #include "analysis/ir/intrinsic.h"
 #include "analysis/ir/visit.h"
 #include "codegen/cuda/expressions.h"
+#include "codegen/cuda/positions.h"
 #include "codegen/effects.h"
 #include "codegen/error.h"
 #include "codegen/expand.h"
@@ -90,6 +91,7 @@ class KernelWriter {
   void statement(const ir::Stmt& stmt) {
     if (!stmt.defined()) return;
     const llvm::SaveAndRestore<Origin> place(exprs_.origin, stmt.origin().or_else(exprs_.origin));
+    for (const Position& position : positions_before(stmt)) exprs_.abbreviate(position.name, position.value);
     switch (stmt.kind()) {
       case ir::StmtKind::For:
         return loop(stmt);
@@ -130,8 +132,8 @@ class KernelWriter {
     const ir::For& loop = *stmt.as<ir::For>();
     const ir::Type type = loop.var.type();
     const ir::Expr end = cast(type, loop.range.min + loop.range.extent);
-    const std::string first = exprs_.scalar(cast(type, loop.range.min)).text;
-    const Code last = exprs_.scalar(end);
+    const std::string first = exprs_.unwidened(cast(type, loop.range.min)).text;
+    const Code last = exprs_.unwidened(end);
     if (loop.kind == ir::LoopKind::Unrolled) text_.line("#pragma unroll");
     exprs_.scope([&] {
       const std::string name = exprs_.declare(loop.var);

@@ -10,6 +10,8 @@ namespace heddle::codegen::cuda {
 /// Indented lines of C or C++.
 class Text {
  public:
+  static constexpr size_t kWidth = 120;
+
   template <class... Parts>
   void line(const Parts&... parts) {
     text_ += concat(std::string(depth_, ' '), parts..., '\n');
@@ -32,8 +34,6 @@ class Text {
   const std::string& str() const { return text_; }
 
  private:
-  static constexpr size_t kWidth = 120;
-
   std::string text_;
   size_t depth_ = 0;
 };

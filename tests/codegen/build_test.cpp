@@ -53,6 +53,22 @@ TEST(Source, SpellsExpressions) {
   }
 }
 
+TEST(Source, NamesASplitLoopThatIsTakenApart) {
+  const Var outer("row_0"), inner("row_1"), k("k");
+  const Buffer x = buffer("x", ir::kInt32, {64});
+  const Buffer y = buffer("y", ir::kInt32, {64});
+  const Expr row = outer * 8 + inner;
+  const Stmt add = set(y, row, at(y, row) + at(x, floor_mod(row, 7) + k) * floor_div(row, 7));
+  const Pair pair =
+      threads({x, y}, outer, 8, ir::sequence({loop(inner, 8, loop(k, 2, add)), loop(inner, 8, loop(k, 3, add))}));
+  const std::string text = emit_cuda(pair.program).text;
+  for (const char* trips : {"2", "3"}) {
+    EXPECT_THAT(text, HasSubstr(concat("k < ", trips, R"(; ++k) {
+      const int row = row_0 * 8 + row_1;
+      y[row] += x[row % 7 + k] * (row / 7);)")));
+  }
+}
+
 TEST(Source, RefusesWhatItCannotWrite) {
   const Var i("i");
   const Buffer x = buffer("x", ir::kFloat32, {8});

@@ -155,6 +155,20 @@ TEST_F(Run, HasNoReferenceForImpliedBarriers) {
   EXPECT_THAT(elements<int>(result.outputs.at(0)), ElementsAre(7, 6, 5, 4, 3, 2, 1, 0));
 }
 
+TEST_F(Run, DoesNotBlameAScheduleThatChangedALayoutOrAType) {
+  Pair pair = threads({y}, i, 8, set(y, i, i));
+  pair.kernel().body = set(y, 7 - i, i);
+  EXPECT_EQ(pair.run().status, Status::Differs);
+  const RunResult retyped = pair.run({.changes_precision = true});
+  EXPECT_EQ(retyped.status, Status::Uncompared);
+  EXPECT_THAT(retyped.message, HasSubstr("changed the type"));
+
+  pair.program.arguments[0].declared.buffer = Buffer(*y);
+  const RunResult reversed = pair.run();
+  EXPECT_EQ(reversed.status, Status::Uncompared);
+  EXPECT_THAT(reversed.message, HasSubstr("changed the layout of \"y\""));
+}
+
 TEST_F(Run, InfersSizesFromInputs) {
   const Array four = array<float>(ir::kFloat32, {1, 2, 3, 4});
   const RunResult result = two_stages().run({.inputs = {{"X_handle", four}}, .outputs = {"Y"}});
