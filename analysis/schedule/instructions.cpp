@@ -1,0 +1,168 @@
+#include "analysis/schedule/instructions.h"
+
+#include <algorithm>
+
+#include "analysis/base/text.h"
+#include "analysis/ir/build.h"
+#include "analysis/schedule/edit.h"
+
+namespace heddle::schedule {
+namespace {
+
+using ir::Expr;
+
+constexpr int kLanes = 32;
+
+/// Makes the two functions of an instruction.
+class Maker {
+ public:
+  Maker(std::string name, const Instruction& instruction)
+      : name_(std::move(name)), instruction_(instruction), tiles_(instruction.tiles) {
+    is_wmma_ = std::any_of(tiles_.begin(), tiles_.end(), [](const Tile& tile) { return is_fragment(tile); });
+    for (const Tile& tile : tiles_) buffers_.push_back(buffer_for(tile));
+  }
+
+  TensorIntrinsic make() const {
+    const ir::Function description = function(loops());
+    return {name_, description, is_wmma_ ? function(ir::Evaluate{wmma_call()}) : description};
+  }
+
+ private:
+  static bool is_fragment(const Tile& tile) { return tile.scope.starts_with("wmma."); }
+
+  int extent(char axis) const { return axis == '0' ? 1 : instruction_.extents.at(axis - 'i'); }
+
+  ir::Buffer buffer_for(const Tile& tile) const {
+    ir::BufferInfo info{.type = tile.type, .scope = tile.scope, .offset_factor = 1};
+    info.name = &tile == &tiles_.back() ? "C" : concat(static_cast<char>('A' + buffers_.size()));
+    info.elem_offset = ir::Var(info.name + "_elem_offset");
+    for (const char axis : tile.axes) info.shape.emplace_back(extent(axis));
+    if (tile.scope == "warp") info.shape = {kLanes, extent(tile.axes[0]) * extent(tile.axes[1]) / kLanes};
+    if (is_wmma_) {
+      info.offset_factor = extent(tile.axes.back());
+      info.strides = {ir::Var(info.name + "_s0"), ir::Var(info.name + "_s1")};
+    }
+    // Only tensor cores want more than whole words.
+    info.alignment = tiles_[0].axes.size() == 2 ? 64 : 4;
+    return ir::Buffer(std::move(info));
+  }
+
+  /// Gives the block its regions: a product reads its sum first.
+  static void declare(ir::Block& block, std::vector<ir::Region> regions) {
+    block.writes = {regions.back()};
+    regions.pop_back();
+    if (regions.size() == 2) regions.insert(regions.begin(), block.writes[0]);
+    block.reads = std::move(regions);
+  }
+
+  ir::Function function(ir::Stmt body) const {
+    ir::Function result{.name = name_};
+    ir::Block root{.label = ir::Label("root"), .body = std::move(body)};
+    std::vector<ir::Region> regions;
+    for (const ir::Buffer& buffer : buffers_) {
+      result.params.push_back({ir::Var(buffer->name + "_handle", ir::kHandle), buffer});
+      regions.push_back(ir::whole_region(buffer));
+    }
+    // ldmatrix names its destination first.
+    if (tiles_.size() == 2 && tiles_[1].scope == "warp") std::swap(result.params[0], result.params[1]);
+    declare(root, std::move(regions));
+    result.body = std::move(root);
+    return result;
+  }
+
+  /// What the instruction computes, element by element.
+  ir::Stmt loops() const {
+    const bool is_product = tiles_.size() == 3;
+    std::string axes = is_product ? tiles_.back().axes + "k" : tiles_.back().axes;
+    std::erase(axes, '0');
+    ir::Block block{.label = ir::Label(name_)};
+    std::vector<ir::For> nested;
+    for (const char axis : axes) {
+      nested.push_back(new_loop(concat(axis), extent(axis), {}));
+      const ir::IterKind kind = is_product && axis == 'k' ? ir::IterKind::Reduce : ir::IterKind::Spatial;
+      block.iters.push_back({ir::Var(concat("v", axis)), kind, nested.back().range, nested.back().var});
+    }
+
+    std::vector<Expr> elements;
+    std::vector<ir::Region> regions;
+    std::vector<Expr> indices;
+    for (const Tile& tile : tiles_) {
+      indices.clear();
+      for (const char axis : tile.axes)
+        indices.push_back(axis == '0' ? Expr(0) : Expr(block.iters[axes.find(axis)].var));
+      if (tile.scope == "warp") {
+        const auto place = lane_and_slot(extent(tile.axes[0]), extent(tile.axes[1]), indices[0], indices[1]);
+        indices.assign(place.begin(), place.end());
+      }
+      const ir::Buffer& buffer = buffers_[elements.size()];
+      regions.push_back(ir::point_region(buffer, indices));
+      elements.push_back(ir::cast(tiles_.back().type, ir::load(buffer, indices)));
+    }
+    Expr value = tiles_.size() == 1 ? ir::int_literal(0, tiles_[0].type) : elements[0];
+    if (is_product) value = elements[2] + elements[0] * elements[1];
+    block.body = ir::Store{buffers_.back(), indices, value};
+    declare(block, std::move(regions));
+    return nest(std::move(nested), std::move(block));
+  }
+
+  /// A fragment as a call takes it: the array of fragments, and which of them it is, counted row by row.
+  static std::array<Expr, 2> fragment(const ir::Buffer& buffer) {
+    const Expr& stride = buffer->strides[0];
+    const Expr row = ir::floor_div(ir::floor_div(buffer->elem_offset, stride), buffer->shape[0]);
+    const Expr column = ir::floor_div(ir::floor_mod(buffer->elem_offset, stride), buffer->shape[1]);
+    return {ir::pointer_to(buffer), row * ir::floor_div(stride, buffer->shape[1]) + column};
+  }
+
+  Expr wmma_call() const {
+    std::vector<Expr> arguments;
+    if (tiles_.size() == 3) {
+      for (const size_t operand : {2, 0, 1, 2}) {
+        for (const Expr& part : fragment(buffers_[operand])) arguments.push_back(part);
+      }
+      return ir::call("tvm_mma_sync", ir::kHandle, arguments);
+    }
+    const bool is_load = !is_fragment(tiles_[0]);
+    const auto [array, index] = fragment(buffers_[is_load ? 1 : 0]);
+    arguments = {array, extent('i'), extent('j'), extent('k'), index};
+    if (tiles_.size() == 1) {
+      arguments.push_back(ir::float_literal(0, ir::kFloat32));
+      return ir::call("tvm_fill_fragment", ir::kHandle, arguments);
+    }
+    const ir::Buffer& memory = buffers_[is_load ? 0 : 1];
+    const std::array<Expr, 5> address{ir::call("type_annotation", memory->type, {}), ir::pointer_to(memory),
+                                      memory->elem_offset, memory->strides[0] * memory->shape[0], is_load ? 1 : 2};
+    const bool is_transposed = tiles_[0].axes == "ki" || tiles_[0].axes == "jk";
+    arguments.insert(arguments.end(), {ir::call("tvm_access_ptr", ir::kHandle, address), memory->strides[0],
+                                       ir::string_literal(is_transposed ? "col_major" : "row_major")});
+    return ir::call(is_load ? "tvm_load_matrix_sync" : "tvm_store_matrix_sync", ir::kHandle, arguments);
+  }
+
+  std::string name_;
+  const Instruction& instruction_;
+  const std::vector<Tile>& tiles_;
+  std::vector<ir::Buffer> buffers_;
+  bool is_wmma_ = false;
+};
+
+}  // namespace
+
+TensorIntrinsic make_intrinsic(std::string name, const Instruction& instruction) {
+  return Maker(std::move(name), instruction).make();
+}
+
+std::array<Expr, 2> lane_and_slot(int rows, int columns, const Expr& row, const Expr& column) {
+  // A lane has one 32-bit run of neighbours in each quarter of the tile; four lanes share a line of the quarter.
+  const int run = rows * columns / (4 * kLanes);
+  const Expr& along = rows > columns ? row : column;
+  const Expr& across = rows > columns ? column : row;
+  return {
+      4 * ir::floor_mod(across, 8) + ir::floor_div(ir::floor_mod(along, 4 * run), run),
+      2 * run * ir::floor_div(column, columns / 2) + ir::floor_div(row, rows / 2) * run + ir::floor_mod(along, run)};
+}
+
+std::array<Expr, 2> row_and_column(const Expr& lane, const Expr& slot) {
+  return {8 * ir::floor_div(ir::floor_mod(slot, 4), 2) + ir::floor_div(lane, 4),
+          8 * ir::floor_div(slot, 4) + ir::floor_mod(lane, 4) * 2 + ir::floor_mod(slot, 2)};
+}
+
+}  // namespace heddle::schedule
