@@ -30,18 +30,6 @@ bool same_value(const ir::AttrValue& a, const ir::AttrValue& b) {
          std::equal(a.items.begin(), a.items.end(), b.items.begin(), b.items.end(), same_value);
 }
 
-void require_allocated_above(const Call& call, const BlockSite& block, const ir::Buffer& buffer) {
-  const auto allocates = [&](const ir::Stmt& stmt) {
-    const auto* owner = stmt.as<ir::Block>();
-    return owner != nullptr && std::count(owner->allocations.begin(), owner->allocations.end(), buffer) > 0;
-  };
-  if (std::any_of(block.path().begin(), block.path().end(), allocates)) return;
-  call.refuse({.rule = "not-allocated",
-               .message = concat("cannot align ", named(buffer), ", which no block allocates"),
-               .help = "align a cache of it, made by cache_read or cache_write",
-               .notes = {{concat(named(buffer), " is declared here"), buffer->origin}}});
-}
-
 /// With the axis counted from the front, and the offset reduced.
 Alignment normalized(const Call& call, const ir::Buffer& buffer, Alignment alignment) {
   const int64_t rank = std::ssize(buffer->shape);
@@ -92,7 +80,7 @@ void unannotate(Schedule& schedule, Origin origin, const BlockOrLoop& target, co
     call.refuse({.rule = "unknown-annotation",
                  .message = concat(named(node), " has no annotation ", quote(key)),
                  .help = keys.empty() ? "it has none at all, so leave out the call" : concat("it has ", keys),
-                 .raises = Refusal::Raises::InternalError});
+                 .raises = Refusal::Raises::IndexError});
   });
 }
 
@@ -102,7 +90,7 @@ void storage_align(Schedule& schedule, Origin origin, const BlockHandle& handle,
   const BlockSite site = call.locate(handle);
   const ir::Buffer buffer = choose_buffer(call, *site, Side::Writes, write_buffer);
   alignment = normalized(call, buffer, alignment);
-  require_allocated_above(call, site, buffer);
+  require_allocated(call, site, buffer);
 
   ir::Block block = *site;
   ir::AttrValue& rules = block.annotations[std::string(kAlignments)];

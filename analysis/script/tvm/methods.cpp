@@ -3,6 +3,7 @@
 #include <array>
 
 #include "analysis/script/tvm/expression.h"
+#include "analysis/script/tvm/nodes.h"
 #include "analysis/script/tvm/schedule.h"
 
 namespace heddle::tvm {
@@ -18,43 +19,6 @@ constexpr Method::Effect kReads = Method::Effect::Reads;
 constexpr std::array kCommonNames =
     std::to_array<std::string_view>({"annotate", "bind", "copy", "fuse", "get", "merge", "parallel", "reindex",
                                      "reorder", "seed", "show", "split", "unroll", "vectorize", "work_on"});
-
-// What `get` gives.
-
-/// TVM's numbers for the kinds of iterator, in the order of IterKind.
-constexpr std::array<int64_t, 4> kIterTypes = {0, 2, 3, 4};
-
-Value describe(Interpreter& vm, const ir::For& loop) {
-  return vm.make<Record>("For", Record::Fields{{"loop_var", wrap(vm, loop.var)},
-                                               {"min", wrap(vm, loop.range.min)},
-                                               {"extent", wrap(vm, loop.range.extent)},
-                                               {"kind", Value::integer(static_cast<int64_t>(loop.kind))}});
-}
-
-Value describe(Interpreter& vm, const ir::Block& block) {
-  Values iters;
-  for (const ir::BlockIter& iter : block.iters) {
-    iters.emplace_back(vm.make<Record>(
-        "IterVar", Record::Fields{{"var", wrap(vm, iter.var)},
-                                  {"dom", wrap(vm, iter.domain)},
-                                  {"iter_type", Value::integer(kIterTypes.at(static_cast<size_t>(iter.kind)))}}));
-  }
-  Record::Fields fields = {{"name_hint", vm.string(block.label.name())},
-                           {"iter_vars", vm.list(std::move(iters))},
-                           {"reads", wrap_all(vm, block.reads)},
-                           {"writes", wrap_all(vm, block.writes)},
-                           {"alloc_buffers", wrap_all(vm, block.allocations)}};
-  if (!block.init.defined()) fields.emplace_back("init", Value());
-  return vm.make<Record>("Block", std::move(fields));
-}
-
-Value get(ScheduleCall& in) {
-  const Value value = in["rand_var_or_sref"];
-  if (value.is_int() || value.as<ExprValue>() != nullptr) return value;
-  const ir::Stmt stmt = std::visit([&](const auto& handle) { return schedule::get(in.schedule, in.origin, handle); },
-                                   in.handle("rand_var_or_sref", value));
-  return stmt.as<ir::For>() != nullptr ? describe(in.vm, *stmt.as<ir::For>()) : describe(in.vm, *stmt.as<ir::Block>());
-}
 
 // Look-ups.
 
@@ -77,6 +41,14 @@ Value related_blocks(ScheduleCall& in) {
 
 Value work_on(ScheduleCall& in) {
   schedule::work_on(in.schedule, in.origin, in.text("func_name"));
+  return {};
+}
+
+Value remove_rv(ScheduleCall& in) {
+  const Value value = in["rand_var"];
+  if (value.as<ExprValue>() != nullptr || value.as<LocationValue>() != nullptr) return {};
+  in.handle("rand_var", value);
+  in.self.remove(*value.object());
   return {};
 }
 
@@ -144,9 +116,14 @@ Value set_scope(ScheduleCall& in) {
   return {};
 }
 
-template <void (*Primitive)(Schedule&, Origin, const BlockHandle&, const LoopHandle&, schedule::AttachOptions)>
+template <void (*Primitive)(Schedule&, Origin, const BlockHandle&, const LoopHandle&, schedule::AttachOptions),
+          void (*Inline)(Schedule&, Origin, const BlockHandle&)>
 Value attach(ScheduleCall& in) {
   const BlockHandle block = in.block();
+  if (const auto* location = in["loop"].as<LocationValue>()) {
+    if (location->place == schedule::Unattached::Inlined) Inline(in.schedule, in.origin, block);
+    return {};
+  }
   const LoopHandle loop = in.loop();
   Primitive(in.schedule, in.origin, block, loop, {in.flag("preserve_unit_loops", false), in.integer("index", -1)});
   return {};
@@ -173,7 +150,10 @@ constexpr std::array kMethods = std::to_array<Method>({
     {"get_producers(block)", related_blocks<schedule::get_producers>, kReads},
     {"get_consumers(block)", related_blocks<schedule::get_consumers>, kReads},
     {"get_output_blocks(scope_block)", related_blocks<schedule::get_output_blocks>, kReads},
-    {"get(rand_var_or_sref)", get, kReads},
+    {"get(rand_var_or_sref)", get_node, kReads},
+    {"get_sref(rand_var_or_stmt)", get_sref, kReads},
+    {"remove_rv(rand_var)", remove_rv},
+    {"fork_seed()", [](ScheduleCall& in) -> Value { return in.vm.unknown("a seed is random"); }, kReads},
     {"copy()", [](ScheduleCall& in) -> Value { return in.self.copy(in.vm); }, kReads},
     {"show(*args, **options)", nothing, kReads},
     {"seed(seed)", nothing, kReads},
@@ -190,21 +170,12 @@ constexpr std::array kMethods = std::to_array<Method>({
     {"cache_read(block, read_buffer_index, storage_scope, consumer_blocks=)", cache_read},
     {"cache_write(block, write_buffer_index, storage_scope, consumer_blocks=)", cache_write},
     {"set_scope(block, buffer_index, storage_scope)", set_scope},
-    {"compute_at(block, loop, preserve_unit_loops=, index=)", attach<schedule::compute_at>},
-    {"reverse_compute_at(block, loop, preserve_unit_loops=, index=)", attach<schedule::reverse_compute_at>},
+    {"compute_at(block, loop, preserve_unit_loops=, index=)", attach<schedule::compute_at, schedule::compute_inline>},
+    {"reverse_compute_at(block, loop, preserve_unit_loops=, index=)",
+     attach<schedule::reverse_compute_at, schedule::reverse_compute_inline>},
     {"compute_inline(block)", on_block<schedule::compute_inline>},
     {"reverse_compute_inline(block)", on_block<schedule::reverse_compute_inline>},
     {"decompose_reduction(block, loop)", decompose_reduction},
-
-    {"get_sref", nullptr, kReads}, {"fork_seed", nullptr, kReads}, {"can_decompose_padding", nullptr, kReads},
-    {"sample_categorical", nullptr, kReads}, {"sample_perfect_tile", nullptr, kReads},
-    {"sample_partitioned_tile", nullptr, kReads}, {"sample_compute_location", nullptr, kReads},
-    {"add_unit_loop"}, {"annotate"}, {"annotate_buffer_access"}, {"blockize"}, {"cache_index"}, {"cache_inplace"},
-    {"decompose_padding"}, {"fuse_reduction_epilogue"}, {"loop_partition"}, {"merge"}, {"pad_einsum"}, {"read_at"},
-    {"reindex"}, {"reindex_cache_read"}, {"reindex_cache_write"}, {"remove_rv"}, {"reorder_block_iter_var"},
-    {"rfactor"}, {"rolling_buffer"}, {"set_axis_separator"}, {"storage_align"}, {"tensorize"},
-    {"transform_block_layout"}, {"transform_layout"}, {"unannotate"}, {"unsafe_hide_buffer_access"},
-    {"unsafe_set_dtype"}, {"write_at"},
 });
 // clang-format on
 

@@ -20,12 +20,19 @@ using schedule::LoopHandle;
 constexpr uint64_t kStepsPerPrimitive = 2000;
 constexpr uint64_t kStepsPerLookUp = 100;
 
+/// The bit of `debug_mask` that has TVM check its cached flags.
+constexpr int64_t kVerifyCachedFlags = 2;
+
+/// The faults of a call that no sampled value can cause.
+constexpr std::array<std::string_view, 5> kFaultsOfSpelling = {"unknown-method", "unknown-scope", "unknown-thread-axis",
+                                                               "unknown-function", "invalid-sample"};
+
 constexpr std::string_view kOwner = "Schedule.";
 constexpr std::array<std::string_view, 4> kProperties = {"mod", "trace", "state", "func_working_on"};
 
 /// A BlockRV or a LoopRV.
 struct HandleValue final : python::Object {
-  HandleValue(ScheduleCall::Handle held, const ScheduleValue* owner) : handle(std::move(held)), family(owner) {}
+  HandleValue(ScheduleCall::Handle held, const ScheduleValue* owner) : handle(std::move(held)), giver(owner) {}
 
   std::string type_name() const override { return handle.index() == 0 ? "a block" : "a loop"; }
   std::optional<Value> compare(Interpreter&, python::CompareOp op, Value other) override {
@@ -34,8 +41,21 @@ struct HandleValue final : python::Object {
   }
 
   ScheduleCall::Handle handle;
-  const ScheduleValue* family;
+  const ScheduleValue* giver;
 };
+
+std::string_view exception_of(schedule::Refusal::Raises raises) {
+  using Raises = schedule::Refusal::Raises;
+  if (raises == Raises::InternalError) return "InternalError";
+  if (raises == Raises::IndexError) return "IndexError";
+  return raises == Raises::ValueError ? "ValueError" : "ScheduleError";
+}
+
+schedule::Verify verify_of(Value debug_mask) {
+  const std::string* word = debug_mask.as_string();
+  const bool is_set = word != nullptr ? *word == "all" : (debug_mask.as_int().value_or(0) & kVerifyCachedFlags) != 0;
+  return is_set ? schedule::Verify::CachedFlags : schedule::Verify::No;
+}
 
 Value create(Invocation& in) {
   Program& program = program_argument(in, "mod", "this schedule");
@@ -47,6 +67,7 @@ Value create(Invocation& in) {
   auto* created = in.vm.make<ScheduleValue>(
       schedule::Schedule(std::move(module), in.run.releases.consult(), in.run.prover), in.call.origin);
   created->faulty = program.snapshot.faulty;
+  created->verify = verify_of(in.args["debug_mask"]);
   in.vm.touch(*created);  // A loop that makes schedules is not idle.
   in.run.changed(*created);
   return created;
@@ -64,10 +85,20 @@ std::span<const Binding> schedule_bindings() { return kBindings; }
 ScheduleValue* ScheduleValue::copy(Interpreter& vm) const {
   vm.count_steps(state.history().steps.size());
   auto* twin = vm.make<ScheduleValue>(state, vm.origin());
-  twin->original_ = family();
+  twin->original_ = this;
+  twin->removed_ = removed_;
+  twin->verify = verify;
   twin->faulty = faulty;
   Run::of(vm).changed(*twin);
   return twin;
+}
+
+bool ScheduleValue::takes(const python::Object& handle, const ScheduleValue& giver) const {
+  if (std::find(removed_.begin(), removed_.end(), &handle) != removed_.end()) return false;
+  for (const ScheduleValue* copy = this; copy->original_ != nullptr; copy = copy->original_) {
+    if (copy->original_ == &giver) return handle.serial() < copy->serial();
+  }
+  return this == &giver;
 }
 
 std::optional<Subject> ScheduleValue::take_subject() {
@@ -111,13 +142,19 @@ std::optional<Value> ScheduleValue::get_attribute(Interpreter& vm, std::string_v
   }
   if (stopped_by_ != nullptr) return vm.derive(*stopped_by_);
   if (name == "mod") return module(vm);
+  if (name == "func_working_on") {
+    const std::optional<size_t> function = state.working_function();
+    if (!function) return Value();
+    const Value function_name = vm.string(state.module().functions[*function].name);
+    return vm.make<Record>("GlobalVar", Record::Fields{{"name_hint", function_name}});
+  }
   if (name == "state") return stop(vm, *Run::of(vm).opaque("Schedule.state is not modelled"));
   if (name == "trace") {
     // Reading a trace is harmless, but applying one changes the schedule that it is given.
     const Value reader = opaque_attribute(vm, *this, name);
     return vm.make<Record>("Trace", Record::Fields{{"apply_to_schedule", vm.unknown(reader.unknown()->reason)}});
   }
-  if (name.starts_with('_') || is_one_of(name, kProperties)) return opaque_attribute(vm, *this, name);
+  if (name.starts_with('_')) return opaque_attribute(vm, *this, name);
   return no_such_member(vm, name);
 }
 
@@ -152,12 +189,17 @@ Value ScheduleValue::invoke(const Method& method, const std::string& name, pytho
       throw Unmodelled(stopped_by_);
     }
     if (changes && doubt != nullptr) throw Unmodelled(doubt);
-    if (method.body == nullptr) unmodelled(vm, concat(kOwner, name));
     return apply(method, name, call);
   } catch (const Unmodelled& failure) {
     vm.hazard();
     return changes ? stop(vm, *failure.cause) : vm.derive(*failure.cause);
   } catch (const python::Exception& exception) {
+    Diagnostic fault = exception.diagnostic.value_or(Diagnostic());
+    if (const schedule::Step* choice = doubt == nullptr ? excuse(fault) : nullptr) {
+      if (!run.may_catch()) run.report(std::move(fault));
+      return stop(
+          vm, *vm.make<Unknown>(concat("a call fails with what was chosen for ", choice->primitive), choice->origin));
+    }
     if (run.may_catch() && doubt == nullptr) throw;
     return failed(run, exception, doubt);
   }
@@ -173,13 +215,12 @@ Value ScheduleValue::apply(const Method& method, const std::string& name, python
     const Value result = method.body(invocation);
     take_findings(run);
     if (state.history().steps.size() > before) {
-      ++run.entry().steps;
+      if (method.effect == Method::Effect::Changes) ++run.entry().steps;
       run.changed(*this);
     }
     return result;
   } catch (const schedule::Refusal& refusal) {
-    const bool is_internal = refusal.raises() == schedule::Refusal::Raises::InternalError;
-    raise(vm, is_internal ? "InternalError" : "ScheduleError", refusal.diagnostic());
+    raise(vm, exception_of(refusal.raises()), refusal.diagnostic());
   } catch (const ir::TypeError& error) {
     raise(vm, "InternalError", {.rule = "type-mismatch", .message = error.what(), .origin = call.origin});
   } catch (const LimitExceeded& limit) {
@@ -195,9 +236,20 @@ void ScheduleValue::take_findings(Run& run) {
     raise(run.vm, "ScheduleError", std::move(finding.diagnostic));
   }
   for (schedule::Finding& finding : findings) {
+    excuse(finding.diagnostic);
     faulty |= finding.diagnostic.severity == Severity::Error;
     run.report(std::move(finding.diagnostic));
   }
+}
+
+const schedule::Step* ScheduleValue::excuse(Diagnostic& diagnostic) const {
+  const bool may_depend = diagnostic.severity == Severity::Error && !diagnostic.rule.empty() &&
+                          !is_one_of(diagnostic.rule, kFaultsOfSpelling);
+  const schedule::Step* choice = may_depend ? schedule::own_choice(state.history()) : nullptr;
+  if (choice == nullptr) return nullptr;
+  diagnostic.severity = Severity::Warning;
+  diagnostic.notes.push_back({"this may depend on what Heddle chose here", choice->origin});
+  return choice;
 }
 
 Value ScheduleValue::failed(Run& run, const python::Exception& exception, Unknown* doubt) {
@@ -217,11 +269,12 @@ ScheduleCall::Handle ScheduleCall::handle(std::string_view parameter, Value valu
     return schedule::get_block(schedule, origin, *block_name);
   const auto* held = value.as<HandleValue>();
   if (held == nullptr) wrong(parameter, value, "a block or a loop");
-  if (held->family == self.family()) return held->handle;
+  if (self.takes(*held, *held->giver)) return held->handle;
   const Origin source = std::visit([](const auto& handle) { return handle.origin; }, held->handle);
   raise(vm, "IndexError",
         {.rule = "stale-handle",
-         .message = concat("this is ", held->type_name(), " of another schedule"),
+         .message = concat("this is ", held->type_name(),
+                           held->giver == &self ? " that was removed by remove_rv" : " of another schedule"),
          .origin = args.origin(parameter),
          .notes = {{"it comes from here", source}},
          .help = "look it up again in this schedule"});
@@ -285,7 +338,7 @@ void ScheduleCall::needs_value(const ir::Expr& expr) const {
   }
 }
 
-Value ScheduleCall::result(Handle handle) const { return vm.make<HandleValue>(std::move(handle), self.family()); }
+Value ScheduleCall::result(Handle handle) const { return vm.make<HandleValue>(std::move(handle), &self); }
 
 void ScheduleCall::check_unpacking(size_t count, std::string_view noun) const {
   const auto is_plain = [](const syntax::Identifier& target) { return !target.text.empty(); };

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "analysis/schedule/primitives.h"
+#include "analysis/schedule/loop_primitives.h"
 #include "analysis/script/tvm/invocation.h"
 
 /// TVM's Schedule as a Python value.
@@ -14,10 +14,11 @@ namespace heddle::tvm {
 
 class ScheduleCall;
 
-/// A method of Schedule. It has no body while it is not modelled.
+/// A method of Schedule.
 struct Method {
   std::string_view signature;
   Value (*body)(ScheduleCall&) = nullptr;
+  /// Only a call that changes the program counts among an entry's steps.
   enum class Effect : uint8_t { Changes, Reads } effect = Effect::Changes;
 
   std::string_view name() const { return signature.substr(0, signature.find('(')); }
@@ -42,8 +43,11 @@ class ScheduleValue final : public python::Object {
   /// A schedule that goes its own way from here, and takes the same handles.
   ScheduleValue* copy(Interpreter& vm) const;
   Origin origin() const { return origin_; }
-  /// The first of the schedules that were copied from each other.
-  const ScheduleValue* family() const { return original_ != nullptr ? original_ : this; }
+  /// Whether it takes a handle that `giver` gave: its own, and those that it was copied with, until they are removed.
+  bool takes(const python::Object& handle, const ScheduleValue& giver) const;
+  void remove(const python::Object& handle) { removed_.push_back(&handle); }
+  /// Why nothing more is known of it; null while it is followed.
+  Unknown* stopped_by() const { return stopped_by_; }
 
   /// Its state after that many steps is the subject of a build.
   void built(size_t steps) { checked_steps_ = steps; }
@@ -56,6 +60,7 @@ class ScheduleValue final : public python::Object {
 
   schedule::Schedule state;
   bool faulty = false;
+  schedule::Verify verify = schedule::Verify::No;
 
  private:
   Value module(Interpreter& vm);
@@ -63,15 +68,29 @@ class ScheduleValue final : public python::Object {
   Value invoke(const Method& method, const std::string& name, python::Call& call);
   Value apply(const Method& method, const std::string& name, python::Call& call);
   void take_findings(Run& run);
+  /// Makes a warning of an error that may come of what was chosen for a sampling call. Returns that call, if so.
+  const schedule::Step* excuse(Diagnostic& diagnostic) const;
   Value failed(Run& run, const python::Exception& exception, Unknown* doubt);
   /// Nothing is known of the schedule from here on.
   Unknown* stop(Interpreter& vm, Unknown& cause);
 
   Origin origin_;
-  const ScheduleValue* original_ = nullptr;
+  const ScheduleValue* original_ = nullptr;  ///< What it is a copy of.
+  std::vector<const python::Object*> removed_;
   std::optional<size_t> checked_steps_;
   Unknown* stopped_by_ = nullptr;
   bool partial_ = false;
+};
+
+/// What `sample_compute_location` gives in place of a loop.
+struct LocationValue final : python::Object {
+  explicit LocationValue(schedule::Unattached where) : place(where) {}
+
+  std::string type_name() const override {
+    return place == schedule::Unattached::Root ? "the root location" : "the inline location";
+  }
+
+  schedule::Unattached place;
 };
 
 /// A call of a method, with readers for handles.
@@ -106,6 +125,8 @@ class ScheduleCall : public Invocation {
     check_unpacking(values.size(), noun);
     return vm.list(std::move(values));
   }
+  /// Raises if the script unpacks `count` results into another number of names.
+  void check_unpacking(size_t count, std::string_view noun) const;
 
   ScheduleValue& self;
   schedule::Schedule& schedule;
@@ -114,7 +135,6 @@ class ScheduleCall : public Invocation {
  private:
   template <class Wanted>
   Wanted handle_as(std::string_view parameter, Value value, std::string_view wanted) const;
-  void check_unpacking(size_t count, std::string_view noun) const;
 };
 
 }  // namespace heddle::tvm

@@ -1,0 +1,118 @@
+#include <algorithm>
+
+#include "analysis/base/text.h"
+#include "analysis/ir/build.h"
+#include "analysis/ir/substitute.h"
+#include "analysis/schedule/edit.h"
+#include "analysis/schedule/loop_primitives.h"
+#include "analysis/schedule/renumber.h"
+
+namespace heddle::schedule {
+namespace {
+
+/// How many iterations each part has.
+std::vector<int64_t> extents_of(const Call& call, const ir::For& loop,
+                                std::span<const std::optional<int64_t>> factors) {
+  const auto refuse_factors = [&](std::string_view reason, std::string help) {
+    call.refuse({.rule = "partition-factors",
+                 .message = concat("cannot partition ", named(loop), ": ", reason),
+                 .help = std::move(help)});
+  };
+  const std::optional<int64_t> extent = loop.range.extent.as_int();
+  if (!extent) refuse_factors(concat("its extent ", loop.range.extent, " is not a constant"), "split it instead");
+  std::vector<int64_t> extents;
+  int64_t rest = *extent;
+  for (const std::optional<int64_t>& factor : factors) {
+    if (!factor) continue;
+    if (*factor < 1) refuse_factors(concat("the factor ", *factor, " is not positive"), "write None for the rest");
+    if (*factor >= rest) {
+      refuse_factors(concat("the factors leave none of its ", *extent, " iterations for the remaining part"),
+                     "leave out one factor, or write None for it");
+    }
+    rest -= extents.emplace_back(*factor);
+  }
+  if (extents.empty() || factors.size() > extents.size() + 1) {
+    refuse_factors(extents.empty() ? "no factor is given" : "more than one factor is None",
+                   "give the extent of every part but one");
+  }
+  extents.insert(extents.begin() + (std::find(factors.begin(), factors.end(), std::nullopt) - factors.begin()), rest);
+  return extents;
+}
+
+/// Each of the declared regions, as all that the block touches of its buffer over its iterators' domains.
+void widen_regions(const Call& call, ir::Block& block) {
+  if (block.iters.empty()) return;
+  std::vector<ir::Var> iters;
+  for (const ir::BlockIter& iter : block.iters) iters.push_back(iter.var);
+  const arith::Facts facts = with_domains({}, block);
+  const auto widen = [&](std::vector<ir::Region>& declared, const std::vector<ir::Region>& touched) {
+    for (ir::Region& region : declared) {
+      const ir::Region* own = access::find_region(touched, region.buffer);
+      region = access::relax(own != nullptr ? *own : region, iters, facts);
+    }
+  };
+  const access::Regions touched = inferred_regions(call, block);
+  widen(block.reads, touched.reads);
+  widen(block.writes, touched.writes);
+}
+
+/// The blocks of one part are named after its loop, and an iterator that is bound to the loop takes its range.
+ir::Stmt restrict_blocks(const Call& call, const ir::For& part) {
+  return ir::rewrite(ir::Stmt(part), [&](const ir::Stmt& stmt) -> ir::Stmt {
+    if (stmt.as<ir::Block>() == nullptr) return stmt;
+    ir::Block block = *stmt.as<ir::Block>();
+    block.label = block.label.renamed(concat(block.label.name(), "_", part.var.name()));
+    for (ir::BlockIter& iter : block.iters) {
+      if (iter.value.same(part.var)) iter.domain = part.range;
+    }
+    widen_regions(call, block);
+    return block;
+  });
+}
+
+/// An init runs where the reduce iterators are at the start of their domains, which is then once in each part.
+void check_inits(Call& call, const LoopSite& loop) {
+  for (const BlockSite& block : all_blocks_under(loop.path())) {
+    const auto restarts = [&](const ir::BlockIter& iter) {
+      return iter.kind == ir::IterKind::Reduce && iter.value.same(loop->var);
+    };
+    if (!block->init.defined() || std::none_of(block->iters.begin(), block->iters.end(), restarts)) continue;
+    call.report(Severity::Error, {.rule = "changes-result",
+                                  .message = concat("each part of ", named(*loop), " runs the init of ", named(*block),
+                                                    " again, so only the last part's terms are kept"),
+                                  .help = "call decompose_reduction first"});
+  }
+}
+
+ir::Block wrapper(const Call& call, std::string name, ir::Stmt body) {
+  return {.label = ir::Label(std::move(name)), .body = std::move(body), .origin = call.origin()};
+}
+
+}  // namespace
+
+std::vector<LoopHandle> loop_partition(Schedule& schedule, Origin origin, const LoopHandle& handle,
+                                       std::span<const std::optional<int64_t>> factors) {
+  Call call(schedule, "loop_partition", origin, handle.function);
+  const LoopSite loop = call.locate(handle);
+  const std::vector<int64_t> extents = extents_of(call, *loop, factors);
+  require_plain(call, *loop);
+  check_inits(call, loop);
+  const std::vector<BlockSite> blocks = blocks_under(loop.path());
+  const std::string stem = concat(blocks.empty() ? "" : blocks[0]->label.name(), "_", loop->var.name());
+
+  const ir::Type type = loop->var.type();
+  std::vector<ir::Stmt> parts;
+  std::vector<LoopHandle> handles;
+  int64_t start = 0;
+  for (const int64_t extent : extents) {
+    ir::For part = new_loop(concat(loop->var.name(), parts.size()), ir::int_literal(extent, type), origin);
+    part.range.min = ir::int_literal(std::exchange(start, start + extent), type);
+    part.body = ir::substitute(ir::duplicate(loop->body), {{loop->var, part.var}});
+    handles.push_back(call.handle(part.var));
+    parts.emplace_back(wrapper(call, concat(stem, parts.size(), "_partition"), restrict_blocks(call, part)));
+  }
+  call.commit(ir::replace_at(loop.path(), wrapper(call, stem + "_common", ir::sequence(parts))));
+  return handles;
+}
+
+}  // namespace heddle::schedule
