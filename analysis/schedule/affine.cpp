@@ -37,18 +37,30 @@ Bindings bindings_from(const Call& call, const BlockSite& block, size_t depth) {
 
 /// The block when it was last given loops of its own. Splitting and fusing those keeps the values that the bindings
 /// take, so TVM does not look again; and the question is easiest in this first form.
-BlockSite as_placed(const Call& call, const BlockSite& block) {
+struct Placement {
+  BlockSite block;
+  const Step* step = nullptr;  ///< Null if the block has been so from the start.
+};
+
+Placement placement_of(const Call& call, const BlockSite& block) {
   const std::vector<const Step*> steps = call.steps();
   BlockSite placed = block;
   for (size_t i = steps.size(); i-- > 0;) {
-    ir::Path before = ir::find_block((i == 0 ? call.initial() : steps[i - 1]->after).body, block->label);
-    if (before.empty()) break;
+    ir::Path before = ir::find_block(call.after(i).body, block->label);
+    if (before.empty()) return {placed, steps[i]};
     BlockSite earlier(std::move(before));
     const bool renumbers = steps[i]->primitive == "split" || steps[i]->primitive == "fuse";
-    if (!renumbers && !ir::equal(values_of(*earlier), values_of(*placed))) break;
+    if (!renumbers && !ir::equal(values_of(*earlier), values_of(*placed))) return {placed, steps[i]};
     placed = std::move(earlier);
   }
-  return placed;
+  return {placed};
+}
+
+/// TVM takes the bindings that rfactor makes for affine without a look, until its next survey.
+bool is_trusted(const Call& call, const Step* step) {
+  const std::vector<const Step*> steps = call.steps();
+  return step != nullptr && step->primitive == "rfactor" &&
+         std::count(steps.begin() + static_cast<ptrdiff_t>(call.steps_surveyed()), steps.end(), step) > 0;
 }
 
 Truth fills_box(std::span<const ir::Expr> values, const Bindings& bindings, arith::Prover& prover) {
@@ -104,7 +116,9 @@ std::optional<std::string> unreadable_part(const Bindings& bindings) {
 }  // namespace
 
 std::optional<std::string> why_not_affine(Call& call, const BlockSite& block, const LoopSite* top) {
-  const BlockSite placed = as_placed(call, block);
+  const Placement placement = placement_of(call, block);
+  if (is_trusted(call, placement.step)) return std::nullopt;
+  const BlockSite& placed = placement.block;
   std::vector<Bindings> readings{bindings_from(call, placed, 0)};
   if (top != nullptr) readings.push_back(bindings_from(call, block, top->depth()));
 
@@ -129,6 +143,23 @@ std::optional<std::string> why_not_affine(Call& call, const BlockSite& block, co
         ") are not affine: they do not fill a box as split and fuse do");
   }
   return std::nullopt;
+}
+
+void check_unit_strides(Call& call, const ir::Block& block, const ir::Expr& index, const arith::Facts& facts) {
+  auto stride_of = [&](const ir::BlockIter& iter) {
+    return std::abs(arith::stride_in(index, iter.var).value_or(0).as_int().value_or(0));
+  };
+  for (const ir::BlockIter& unit : block.iters) {
+    const int64_t stride = unit.domain.extent.is_int(1) ? stride_of(unit) : 0;
+    if (stride < 2) continue;
+    const bool fits = std::any_of(block.iters.begin(), block.iters.end(), [&](const ir::BlockIter& lower) {
+      return lower.var != unit.var && arith::evidently_equal(lower.domain.extent * stride_of(lower), stride, facts);
+    });
+    if (fits) continue;
+    call.tvm_refuses(
+        concat("it cannot invert the index ", index, ", although ", unit.var.name(), " has only one value"),
+        concat("leave ", unit.var.name(), " out of that index"));
+  }
 }
 
 }  // namespace heddle::schedule

@@ -1,10 +1,16 @@
 #include "analysis/schedule/call.h"
 
+#include <algorithm>
+#include <array>
+
 #include "analysis/base/text.h"
 #include "analysis/schedule/locate.h"
 
 namespace heddle::schedule {
 namespace {
+
+constexpr auto kSurveying =
+    std::to_array<std::string_view>({"blockize", "fuse_reduction_epilogue", "loop_partition", "tensorize"});
 
 Diagnostic diagnostic_of(Fault fault, Severity severity, Origin origin) {
   return {.rule = std::move(fault.rule),
@@ -34,6 +40,14 @@ std::vector<const Step*> Call::steps() const {
   return steps;
 }
 
+size_t Call::steps_surveyed() const {
+  const std::vector<const Step*> all = steps();
+  const auto last = std::find_if(all.rbegin(), all.rend(), [](const Step* step) {
+    return std::find(kSurveying.begin(), kSurveying.end(), step->primitive) != kSurveying.end();
+  });
+  return static_cast<size_t>(all.rend() - last);
+}
+
 BlockSite Call::locate(const BlockHandle& handle) const {
   require_same_function(handle.function);
   return schedule::locate(schedule_, origin_, handle);
@@ -56,6 +70,8 @@ void Call::report(Severity severity, Fault fault) {
 }
 
 void Call::tvm_refuses(std::string_view reason, std::string help) {
+  // TVM stops at its first reason.
+  if (std::any_of(findings_.begin(), findings_.end(), [](const Finding& found) { return found.tvm_raises; })) return;
   report(Severity::Warning, {.rule = "tvm-refuses",
                              .message = concat("TVM refuses this ", primitive_, ", though it is legal: ", reason),
                              .help = std::move(help)});

@@ -38,6 +38,11 @@ class Call {
   const ir::Function& initial() const { return schedule_.history().initial.functions[function_]; }
   /// The steps from the one to the other.
   std::vector<const Step*> steps() const;
+  /// TVM works out which bindings are affine and which reads are covered when a schedule is made, and again in a few
+  /// primitives; it trusts the others to keep that. This is how many of the steps came before the last such time.
+  size_t steps_surveyed() const;
+  /// The function after the first `count` steps.
+  const ir::Function& after(size_t count) const { return count == 0 ? initial() : steps()[count - 1]->after; }
 
   BlockSite locate(const BlockHandle& handle) const;
   LoopSite locate(const LoopHandle& handle) const;

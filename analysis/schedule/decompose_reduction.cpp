@@ -70,7 +70,26 @@ ir::Block init_block(const Call& call, const ir::Block& block, std::span<const i
   return *ir::substitute(ir::Stmt(std::move(init)), first_step).as<ir::Block>();
 }
 
-/// The init block under copies of those loops that its spatial iterators need.
+/// TVM takes the predicate apart for the init, and knows only the guards that split makes.
+void check_predicate(Call& call, const ir::Block& block) {
+  for (const ir::Expr& condition : ir::conjuncts(ir::predicate_of(block))) {
+    if (condition.is_true() || condition.is(ir::Op::Lt)) continue;
+    call.tvm_refuses(concat(named(block), " has the predicate ", condition, ", which is not of the form a < b"),
+                     "decompose at a loop before attaching the block there, or attach it further out");
+  }
+}
+
+/// Without its init, the block reads what it accumulates in.
+void make_update(ir::Block& block) {
+  block.label = block.label.renamed(block.label.name() + "_update");
+  block.init = {};
+  std::vector<ir::Region> accumulators = block.writes;
+  std::erase_if(accumulators, [&](const ir::Region& region) { return reads(block, region.buffer); });
+  block.reads.insert(block.reads.begin(), accumulators.begin(), accumulators.end());
+}
+
+}  // namespace
+
 ir::Stmt init_nest(const Call& call, const ir::Block& block, const std::vector<LoopSite>& loops) {
   std::vector<ir::For> kept;
   std::vector<ir::Var> dropped;
@@ -90,17 +109,6 @@ ir::Stmt init_nest(const Call& call, const ir::Block& block, const std::vector<L
   return ir::duplicate(ir::substitute(nest(std::move(kept), init_block(call, block, dropped)), renamed));
 }
 
-/// Without its init, the block reads what it accumulates in.
-void make_update(ir::Block& block) {
-  block.label = block.label.renamed(block.label.name() + "_update");
-  block.init = {};
-  std::vector<ir::Region> accumulators = block.writes;
-  std::erase_if(accumulators, [&](const ir::Region& region) { return reads(block, region.buffer); });
-  block.reads.insert(block.reads.begin(), accumulators.begin(), accumulators.end());
-}
-
-}  // namespace
-
 BlockHandle decompose_reduction(Schedule& schedule, Origin origin, const BlockHandle& block_handle,
                                 const LoopHandle& loop_handle) {
   Call call(schedule, "decompose_reduction", origin, block_handle.function);
@@ -108,6 +116,7 @@ BlockHandle decompose_reduction(Schedule& schedule, Origin origin, const BlockHa
   const LoopSite loop = call.locate(loop_handle);
   require_reduction(call, Scope::around(block, origin), block);
   const ir::Stmt init = init_nest(call, *block, loops_from(call, block, loop));
+  check_predicate(call, *block);
 
   call.commit(edit_block(insert(loop.path(), 0, init), block->label, make_update));
   const BlockSite made(ir::find_path(init, [](const ir::Stmt& stmt) { return stmt.as<ir::Block>() != nullptr; }));

@@ -7,6 +7,7 @@
 #include "analysis/arith/simplify.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
+#include "analysis/schedule/affine.h"
 #include "analysis/schedule/inverse.h"
 
 namespace heddle::schedule {
@@ -79,6 +80,7 @@ class Solver {
     const Inverse inverse = invert(indices, block_, facts_, call_.prover());
     if (inverse.truth == arith::Truth::Refuted) return false;
     if (inverse.truth == arith::Truth::Unknown) call_.unproved(concat("the indices of ", region_, " can be inverted"));
+    for (const size_t i : unsolved) check_unit_strides(call_, block_, indices[i], facts_);
 
     arith::Facts in_box = facts_;
     for (size_t i = 0; i < indices.size(); ++i) in_box = in_box.with_range(inverse.element[i], box.ranges[i]);

@@ -20,6 +20,9 @@ ir::Stmt insert(std::span<const ir::Stmt> path, size_t position, const ir::Stmt&
 ir::Stmt remove_block(const Call& call, const BlockSite& block);
 ir::Stmt edit_block(const ir::Stmt& body, const ir::Label& label, llvm::function_ref<void(ir::Block&)> edit);
 
+/// The block's init as a block of its own, under copies of those of `loops` that its spatial iterators need.
+ir::Stmt init_nest(const Call& call, const ir::Block& block, const std::vector<LoopSite>& loops);
+
 /// Adds a condition after those of the block's predicate.
 void add_predicate(ir::Block& block, const ir::Expr& condition, Origin origin);
 /// The regions that the script's TVM infers from the block's body.

@@ -2,6 +2,7 @@
 
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
+#include "analysis/schedule/affine.h"
 
 namespace heddle::schedule {
 namespace {
@@ -44,6 +45,7 @@ Inverse require_inverse(Call& call, const BlockSite& block, const ir::Buffer& bu
     refuse_inline(call, *block, concat("its body uses the loop ", named(*loop)),
                   "bind the loop to an iterator of the block, and use that");
   }
+  for (const ir::Expr& index : indices) check_unit_strides(call, *block, index, facts);
   if (inverse.truth == arith::Truth::Unknown) call.unproved(concat(subject, " can be inverted"));
   return inverse;
 }

@@ -1,16 +1,21 @@
 #include "analysis/schedule/pipeline.h"
 
+#include <algorithm>
+
+#include "analysis/access/regions.h"
+#include "analysis/arith/iter_map.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/ir/intrinsic.h"
 #include "analysis/ir/substitute.h"
+#include "analysis/schedule/buffers.h"
 #include "analysis/schedule/footprint.h"
 
 namespace heddle::schedule {
 namespace {
 
-Scope as_first_seen(const Call& call, const Scope& scope) {
-  ir::Path path = ir::find_block(call.initial().body, scope.root()->label);
+Scope as_surveyed(const Call& call, const Scope& scope) {
+  ir::Path path = ir::find_block(call.after(call.steps_surveyed()).body, scope.root()->label);
   return path.empty() ? scope : Scope(BlockSite(std::move(path)));
 }
 
@@ -18,14 +23,50 @@ arith::Facts facts_when_run(const Call& call, const BlockSite& block) {
   return ranges_at(call.function(), block.path()).assuming(ir::predicate_of(*block));
 }
 
-/// The condition that `element` is among what the writer has written by the time that the reader runs.
-ir::Expr written_before(const Call& call, const BlockSite& writer, const BlockSite& reader, const ir::Buffer& buffer,
-                        std::span<const ir::Expr> element) {
+/// Conditions on an element, for what a writer has written by the time that a reader runs.
+struct Written {
+  ir::Expr in_box;
+  ir::Expr in_pattern;  ///< None unless the writer leaves gaps in its box, and then TVM counts none of the box.
+};
+
+/// If the writer's elements are a pattern with gaps, the condition that `element` is on it, or true if that is unclear.
+ir::Expr on_pattern(const Call& call, const BlockSite& writer, const ir::Buffer& buffer, size_t depth,
+                    std::span<const ir::Expr> element) {
+  arith::Facts facts = ranges_at(call.function(), writer.path());
+  std::vector<ir::Var> running;
+  for (const LoopSite& loop : loops_around(writer)) {
+    if (loop.depth() >= depth) running.push_back(loop->var);
+  }
+  std::vector<ir::Expr> indices;
+  const ir::Region region = ir::substitute(*access::find_region(writer->writes, buffer), ir::bindings_of(*writer));
+  for (const ir::Range& range : region.ranges) {
+    indices.push_back(range.min);
+    if (range.extent.is_int(1)) continue;
+    running.emplace_back("offset", range.extent.type());
+    facts = facts.with_range(running.back(), ir::range_to(range.extent));
+    indices.back() = range.min + running.back();
+  }
+  if (std::all_of(indices.begin(), indices.end(), [](const ir::Expr& index) { return index.is(ir::Op::Var); }))
+    return {};
+
+  const auto map = arith::IterMap::detect(indices, running, ir::predicate_of(*writer), facts);
+  if (!map || map->is_onto(call.prover()) != arith::Truth::Refuted) return {};
+  ir::Expr reached = ir::bool_literal(true);
+  if (!map->inverse_is_exact(call.prover())) return reached;
+  const ir::VarMap iteration = map->inverse(element);
+  for (size_t i = 0; i < indices.size(); ++i) {
+    reached = ir::logical_and(reached, ir::eq(ir::substitute(indices[i], iteration), element[i]));
+  }
+  return reached;
+}
+
+Written written_before(const Call& call, const BlockSite& writer, const BlockSite& reader, const ir::Buffer& buffer,
+                       std::span<const ir::Expr> element) {
   const size_t depth = common_depth(writer.path(), reader.path());
   const ir::Region box = footprint(writer, writer->writes, buffer, depth, facts_when_run(call, writer));
   ir::Expr inside = ir::bool_literal(true);
   for (size_t i = 0; i < element.size(); ++i) inside = ir::logical_and(inside, ir::in_range(element[i], box.ranges[i]));
-  return inside;
+  return {inside, on_pattern(call, writer, buffer, depth, element)};
 }
 
 void require_covered(Call& call, const Scope& scope, const BlockSite& reader, const ir::Region& read) {
@@ -51,12 +92,26 @@ void require_covered(Call& call, const Scope& scope, const BlockSite& reader, co
   }
 
   ir::Expr written = ir::bool_literal(false);
+  ir::Expr in_full_box = written;
+  std::vector<BlockSite> sparse;
   for (const BlockSite& writer : writers) {
-    written = ir::logical_or(written, written_before(call, writer, reader, buffer, element));
+    const auto [in_box, in_pattern] = written_before(call, writer, reader, buffer, element);
+    written = ir::logical_or(written, in_pattern.defined() ? ir::logical_and(in_box, in_pattern) : in_box);
+    if (in_pattern.defined()) {
+      sparse.push_back(writer);
+    } else {
+      in_full_box = ir::logical_or(in_full_box, in_box);
+    }
   }
   const auto witness =
       call.counterexample(written, facts, concat(named(*reader), " reads only written elements of ", named(buffer)));
-  if (!witness) return;
+  if (!witness) {
+    if (sparse.empty() || !call.prover().prove(in_full_box, facts).refuted()) return;
+    call.tvm_refuses(concat("it cannot tell that ", named(*reader), " reads only written elements of ", named(buffer),
+                            ", since there are gaps between those written by ", named(sparse)),
+                     concat("write a whole box of ", named(buffer), " in one block"));
+    return;
+  }
   call.refuse(
       {.rule = "region-not-covered",
        .message = concat(call.primitive(), " needs every read to be covered, but ", named(*reader),
@@ -82,18 +137,19 @@ void require_not_overwritten(const Call& call, const Scope& scope, const BlockSi
 }  // namespace
 
 void require_region_cover(Call& call, const Scope& scope, const ir::Buffer& buffer) {
-  const Scope first = as_first_seen(call, scope);
-  for (const BlockSite& reader : first.readers(buffer)) {
-    for (const ir::Region& read : reader->reads) require_covered(call, first, reader, read);
+  const Scope surveyed = as_surveyed(call, scope);
+  for (const BlockSite& reader : surveyed.readers(buffer)) {
+    for (const ir::Region& read : reader->reads) require_covered(call, surveyed, reader, read);
   }
 }
 
 void require_stage_pipeline(Call& call, const Scope& scope) {
-  const Scope first = as_first_seen(call, scope);
-  for (const BlockSite& reader : first.blocks()) {
+  for (const BlockSite& reader : scope.blocks()) require_not_rolled(call, *reader);
+  const Scope surveyed = as_surveyed(call, scope);
+  for (const BlockSite& reader : surveyed.blocks()) {
     for (const ir::Region& read : reader->reads) {
-      require_not_overwritten(call, first, reader, read.buffer);
-      require_covered(call, first, reader, read);
+      require_not_overwritten(call, surveyed, reader, read.buffer);
+      require_covered(call, surveyed, reader, read);
     }
   }
 }

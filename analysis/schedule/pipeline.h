@@ -3,8 +3,8 @@
 #include "analysis/schedule/call.h"
 #include "analysis/schedule/scope.h"
 
-/// TVM's conditions on a whole scope. TVM decides them when the schedule is created and trusts its primitives to keep
-/// them, so they are judged on the scope as it was then.
+/// TVM's conditions on a whole scope. They are judged on the scope as TVM last surveyed it: see
+/// `Call::steps_surveyed`.
 namespace heddle::schedule {
 
 /// Region cover: each block that reads the buffer finds written all that it reads, where earlier blocks write any of

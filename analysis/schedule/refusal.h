@@ -14,7 +14,7 @@ namespace heddle::schedule {
 class Refusal : public std::exception {
  public:
   /// The class of TVM's exception: `ScheduleError`, or one of those that a failed internal check raises.
-  enum class Raises : uint8_t { ScheduleError, InternalError, ValueError };
+  enum class Raises : uint8_t { ScheduleError, InternalError, ValueError, IndexError };
 
   explicit Refusal(Diagnostic diagnostic, Raises raises = Raises::ScheduleError)
       : diagnostic_(std::make_shared<const Diagnostic>(std::move(diagnostic))), raises_(raises) {}

@@ -31,7 +31,7 @@ class Stage:
     reads: list[Tensor]
     over: list[int] = field(default_factory=list)
     fold: str = "{} + {}"
-    start: str = "0"
+    start: str = "T.float32(0)"
     stride: int = 1  # Of the last index that it writes.
 
 
@@ -90,7 +90,7 @@ def loop_nest(tensor: Tensor, stage: Stage) -> list[str]:
     body = [f"{element} = {stage.value}"]
     if stage.over:
         folded = stage.fold.format(element, stage.value)
-        body = ["with T.init():", f"    {element} = T.float32({stage.start})", f"{element} = {folded}"]
+        body = ["with T.init():", f"    {element} = {stage.start}", f"{element} = {folded}"]
     return [
         f"for {loops} in T.grid({', '.join(map(str, stage.shape + stage.over))}):",
         f'    with T.sblock("{tensor.name}"):',
@@ -174,9 +174,10 @@ def reduction(program: Program, x: Tensor) -> Stage | None:
     if len(x.shape) < 2:
         return None
     axis, extent, v = program.axis(x)
-    fold, start = program.random.choice((("{} + {}", "0"), ("{} + {}", "0"), ("T.max({}, {})", "-1000000")))
-    value = x.at([*v[:axis], "r0", *v[axis:-1]])
-    return Stage(replaced(x.shape, axis), value, [x], [extent], fold, start)
+    stage = Stage(replaced(x.shape, axis), x.at([*v[:axis], "r0", *v[axis:-1]]), [x], [extent])
+    if program.random.random() < 0.3:
+        stage.fold, stage.start = "T.max({}, {})", 'T.min_value("float32")'
+    return stage
 
 
 def matmul(program: Program, x: Tensor) -> Stage | None:

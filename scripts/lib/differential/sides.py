@@ -31,40 +31,26 @@ class Tvm:
     """Answers are kept in `folder`, by the question and the code that answers it."""
 
     def __init__(self, python: str, folder: Path, log: Path, builds_faulty: bool) -> None:
-        self.builds_faulty = builds_faulty
-        self.python, self.folder, self.log = python, folder, log
-        self.process: subprocess.Popen[str] | None = None
+        self.folder, self.log, self.builds_faulty = folder, log, builds_faulty
         folder.mkdir(parents=True, exist_ok=True)
-        self.version: str = self.start()
+        environment = os.environ | {"PYTHONPATH": str(PACKAGE.parent), "TVM_NUM_THREADS": "1"}
+        with log.open("w") as errors:
+            command, pipe = [python, "-m", "differential.worker"], subprocess.PIPE
+            self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, env=environment, text=True)
+        self.version: str = self.receive()
         self.stamp = self.version + (PACKAGE / "worker.py").read_text() + (PACKAGE / "replay.py").read_text()
 
-    def start(self) -> Any:
-        environment = os.environ | {"PYTHONPATH": str(PACKAGE.parent), "TVM_NUM_THREADS": "1", "TVM_BACKTRACE": "0"}
-        with self.log.open("w") as log:
-            command, pipe = [self.python, "-m", "differential.worker"], subprocess.PIPE
-            self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, env=environment, text=True)
-        version = self.receive()
-        if version is None:
-            raise SetupError(f"{self.python} cannot load TVM:\n{self.log.read_text()}")
-        return version
-
     def receive(self) -> Any:
-        assert self.process and self.process.stdout
+        assert self.process.stdout
         if line := self.process.stdout.readline():
             return json.loads(line)
-        status, self.process = self.process.wait(), None
-        if status > 0:
-            raise SetupError(f"{self.python} failed:\n{self.log.read_text()[-3000:]}")
-        return None
+        raise SetupError(f"TVM's interpreter stopped:\n{self.log.read_text()[-3000:]}")
 
     def ask(self, question: str, case: Case) -> Any:
         """None if TVM crashes or hangs."""
         request = json.dumps([question, case.preamble, case.calls])
         kept = self.folder / hashlib.sha256((self.stamp + request).encode()).hexdigest()
         if not kept.exists():
-            if not self.process:
-                self.start()
-            assert self.process and self.process.stdin
             print(request, file=self.process.stdin, flush=True)
             partial = kept.with_suffix(f".{os.getpid()}")
             partial.write_text(json.dumps(self.receive()))

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import importlib.metadata
 import itertools
 import json
 import math
@@ -11,14 +12,14 @@ import sys
 import tempfile
 from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, TextIO
 
 from differential.replay import FaultError, Values, replay
 
 tvm: Any = importlib.import_module("tvm")
 numpy: Any = importlib.import_module("numpy")
 
-SECONDS_PER_QUESTION = 120
+SECONDS_PER_QUESTION = 60
 
 
 def reason_of(error: Exception) -> str:
@@ -129,10 +130,7 @@ def fault_when_built(preamble: str, calls: list[str]) -> str:
 QUESTIONS = {"schedule": schedule, "replay": fault_in_replay, "build": fault_when_built}
 
 
-def main() -> None:
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    print(json.dumps(tvm.__version__), file=answers, flush=True)
+def serve(answers: TextIO) -> None:
     for line in sys.stdin:
         question, preamble, calls = json.loads(line)
         signal.alarm(SECONDS_PER_QUESTION)
@@ -141,5 +139,21 @@ def main() -> None:
         print(json.dumps(answer), file=answers, flush=True)
 
 
+def main() -> int:
+    """Loads TVM once, and has a child answer. The answer is null if TVM crashes or hangs, and a new child goes on."""
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    signal.signal(signal.SIGSEGV, signal.SIG_DFL)  # TVM's own handler spends seconds on a backtrace.
+    versions = f"{tvm.__version__} with apache-tvm-ffi {importlib.metadata.version('apache-tvm-ffi')}"
+    print(json.dumps(versions), file=answers, flush=True)
+    while child := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        if status >= 0:
+            return status
+        print("null", file=answers, flush=True)
+    serve(answers)
+    return 0
+
+
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
