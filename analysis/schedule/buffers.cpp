@@ -3,11 +3,29 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/access/regions.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/ir/thread.h"
 
 namespace heddle::schedule {
+namespace {
+
+/// Of a buffer that the block both reads and writes, TVM takes the name for the write and the object for the read.
+void require_one_meaning(const Call& call, const ir::Block& block, Side side, const BufferChoice& choice,
+                         const ir::Buffer& buffer, int64_t index) {
+  const bool by_name = std::holds_alternative<std::string>(choice);
+  const Side taken = by_name ? Side::Writes : Side::Reads;
+  if (std::holds_alternative<int64_t>(choice) || taken == side) return;
+  if (access::find_region(regions_of(block, taken), buffer) == nullptr) return;
+  call.refuse({.rule = "unknown-buffer",
+               .message = concat(named(block), " both reads and writes ", named(buffer), ", and TVM takes ",
+                                 by_name ? "its name for the write" : "the buffer itself for the read"),
+               .help = concat("pass the index ", index),
+               .raises = Refusal::Raises::InternalError});
+}
+
+}  // namespace
 
 ir::Buffer choose_buffer(const Call& call, const ir::Block& block, Side side, const BufferChoice& choice) {
   const std::vector<ir::Region>& regions = regions_of(block, side);
@@ -16,6 +34,7 @@ ir::Buffer choose_buffer(const Call& call, const ir::Block& block, Side side, co
     const ir::Buffer& buffer = region.buffer;
     const auto index = static_cast<int64_t>(listing.size());
     if (choice == BufferChoice(index) || choice == BufferChoice(buffer->name) || choice == BufferChoice(buffer)) {
+      require_one_meaning(call, block, side, choice, buffer, index);
       return buffer;
     }
     listing.push_back(concat(index, " for ", named(buffer)));

@@ -36,20 +36,13 @@ const ir::BlockIter* find_iter(const ir::Block& block, const ir::Var& var) {
 /// How often each computation on variables occurs. One counts for its parts only once it is taken apart.
 class Computations {
  public:
-  /// Counts the largest computations in the expression.
-  void add(const ir::Expr& expr, int64_t times) {
-    if (expr.operands().empty()) return;
-    if (!expr.type().is_scalar() || !ir::is_pure(expr)) {
-      add_parts(expr, times);
-      return;
-    }
-    const auto [count, is_new] = counts_.try_emplace(expr, 0);
-    count->second += times;
-    if (is_new) waiting_.emplace(expr.size(), expr);
+  void add(const ir::Expr& value) {
+    ir::walk(value, [&](const ir::Expr& part) { tallies_.try_emplace(part, Tally{.place = tallies_.size()}); });
+    count(value, 1);
   }
 
-  void add_parts(const ir::Expr& expr, int64_t times) {
-    for (const ir::Expr& operand : expr.operands()) add(operand, times);
+  void count_parts(const ir::Expr& expr, int64_t times) {
+    for (const ir::Expr& operand : expr.operands()) count(operand, times);
   }
 
   bool empty() const { return waiting_.empty(); }
@@ -57,12 +50,29 @@ class Computations {
   /// The largest that is left, the earliest among equals, with its count.
   std::pair<ir::Expr, int64_t> take() {
     const ir::Expr expr = waiting_.extract(waiting_.begin()).mapped();
-    return {expr, counts_.at(expr)};
+    return {expr, tallies_.at(expr).count};
   }
 
  private:
-  std::unordered_map<ir::Expr, int64_t, ir::ExprHash, ir::ExprEqual> counts_;
-  std::multimap<uint32_t, ir::Expr, std::greater<>> waiting_;
+  struct Tally {
+    size_t place = 0;  ///< In the order of first appearance.
+    int64_t count = 0;
+  };
+
+  /// Counts the largest computations in the expression.
+  void count(const ir::Expr& expr, int64_t times) {
+    if (expr.operands().empty()) return;
+    if (!expr.type().is_scalar() || !ir::is_pure(expr)) {
+      count_parts(expr, times);
+      return;
+    }
+    Tally& tally = tallies_.at(expr);
+    tally.count += times;
+    waiting_.emplace(std::pair(-int64_t{expr.size()}, tally.place), expr);
+  }
+
+  std::unordered_map<ir::Expr, Tally, ir::ExprHash, ir::ExprEqual> tallies_;
+  std::map<std::pair<int64_t, size_t>, ir::Expr> waiting_;
 };
 
 /// What the script's TVM cannot do, and what would avoid it. Only the first is reported.
@@ -75,7 +85,7 @@ struct Obstacle {
 std::vector<ir::Expr> choose(const BlockSite& block, int64_t threshold, std::vector<Obstacle>& obstacles) {
   Computations found;
   map_own_stores(block.path().back(), [&](const ir::Stmt& store) {
-    found.add(store.as<ir::Store>()->value, 1);
+    found.add(store.as<ir::Store>()->value);
     return store;
   });
   std::vector<ir::Expr> chosen;
@@ -91,7 +101,7 @@ std::vector<ir::Expr> choose(const BlockSite& block, int64_t threshold, std::vec
       obstacles.push_back(
           {concat(expr, " uses ", others.front().name(), ", which is not an iterator of ", named(*block))});
     }
-    found.add_parts(expr, count);
+    found.count_parts(expr, count);
   }
   return chosen;
 }
@@ -143,6 +153,24 @@ Table tabulate(const Call& call, const BlockSite& site, const ir::Expr& expr, si
   return {entry, std::move(block)};
 }
 
+/// The nest, with its loops in the order of the table's dimensions, if their ranges allow that.
+ir::Stmt in_table_order(const ir::Stmt& stage) {
+  std::vector<ir::For> loops;
+  ir::Stmt inner = stage;
+  for (; inner.as<ir::For>() != nullptr; inner = loops.back().body) {
+    loops.push_back(*inner.as<ir::For>());
+    if (!loops.back().range.min.as_int() || !loops.back().range.extent.as_int()) return stage;
+  }
+  const std::vector<ir::BlockIter>& iters = inner.as<ir::Block>()->iters;
+  const auto dimension = [&](const ir::For& loop) {
+    return std::find_if(iters.begin(), iters.end(),
+                        [&](const ir::BlockIter& iter) { return ir::uses(iter.value, loop.var); });
+  };
+  std::stable_sort(loops.begin(), loops.end(),
+                   [&](const ir::For& a, const ir::For& b) { return dimension(a) < dimension(b); });
+  return nest(std::move(loops), inner);
+}
+
 ir::Expr look_up(const ir::Expr& expr, const ExprMap& entries) {
   if (const auto found = entries.find(expr); found != entries.end()) return found->second;
   return ir::map_operands(expr, [&](const ir::Expr& operand) { return look_up(operand, entries); });
@@ -175,7 +203,7 @@ std::vector<BlockHandle> cache_index(Schedule& schedule, Origin origin, const Bl
     entries.emplace(expr, table.entry);
     buffers.push_back(table.entry.buffer());
     handles.push_back(call.handle(table.block.label));
-    stages.push_back(under_copied_loops(call, table.block, block, place));
+    stages.push_back(in_table_order(under_copied_loops(call, table.block, block, place)));
   }
   if (stages.size() < 2 && call.releases().within(kNeedsTwoTables)) {
     obstacles.push_back(

@@ -106,12 +106,13 @@ BlockHandle reindex_cache(Call call, Side side, const BlockHandle& handle, int64
   ir::BufferInfo cache = in_scope(call, buffer, storage_scope);
   const Scope scope = Scope::around(block, call.origin());
   require_stage_pipeline(call, scope);
-  const Place place = place_of_copy(call, scope, block, side, buffer);
-  require_visible(call, place, buffer);
   const ir::Expr in_buffer = require_element(call, *block, side, buffer);
   const ir::Expr in_cache = mapped_element(call, block, std::move(cache), map);
 
   std::vector<ir::BlockIter> iters = require_same_iterators(call, *block, in_buffer, in_cache);
+  const Place place = place_of_copy(call, scope, block, side, buffer);
+  require_visible(call, place, buffer);
+
   ir::VarMap renamed;
   for (ir::BlockIter& iter : iters) {
     iter.kind = ir::IterKind::Spatial;

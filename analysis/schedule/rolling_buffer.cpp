@@ -43,11 +43,12 @@ LoopSite require_common_loop(const Call& call, const BlockSite& block, const std
   std::vector<LoopSite> loops = loops_around(block);
   for (const BlockSite& consumer : consumers) {
     std::erase_if(loops, [&](const LoopSite& loop) { return !loop.holds(consumer); });
+    if (!loops.empty()) continue;
+    refuse_rolling(call, buffer, concat("no loop holds both ", named(*block), " and ", named(*consumer)),
+                   concat("tile the consumer, and attach ", named(*block), " to a loop over the tiles with compute_at"),
+                   notes_at({consumer}, "reads it"));
   }
-  if (!loops.empty()) return loops.back();
-  refuse_rolling(call, buffer, concat("no loop holds both ", named(*block), " and ", named(consumers)),
-                 concat("tile the consumer, and attach ", named(*block), " to a loop over the tiles with compute_at"),
-                 notes_at(consumers, "reads it"));
+  return loops.back();
 }
 
 /// How far `start` moves at most in one step of the loop, if it is `loop * a // b`.
@@ -81,6 +82,20 @@ std::vector<Overlap> require_overlaps(const Call& call, const BlockSite& block, 
   if (!overlaps.empty()) return overlaps;
   refuse_rolling(call, window.buffer, concat("its windows ", window, " do not overlap"),
                  "leave out the rolling_buffer: no element is computed twice");
+}
+
+/// TVM does not look at the kind of a loop that moves the window.
+void report_if_concurrent(Call& call, const std::vector<Overlap>& overlaps, const ir::Buffer& buffer) {
+  for (const Overlap& overlap : overlaps) {
+    const ir::For& loop = *overlap.loop;
+    if (loop.kind != ir::LoopKind::Parallel && loop.kind != ir::LoopKind::Thread) continue;
+    call.report(Severity::Error, {.rule = "data-race",
+                                  .message = concat("each window of ", named(buffer), " now needs the one before it, ",
+                                                    "but the iterations of ", named(loop), " run at once"),
+                                  .help = concat("leave ", named(loop), " serial, or leave out the rolling_buffer"),
+                                  .witness = {{loop.var, 1}}});
+    return;
+  }
 }
 
 /// After the first window, the block skips what the window before has computed.
@@ -127,6 +142,7 @@ void rolling_buffer(Schedule& schedule, Origin origin, const BlockHandle& handle
       footprint(block, *access::find_region(block->writes, buffer), tile.depth() + 1, facts, Threads::One);
   for (ir::Range& range : window.ranges) range = arith::simplify(range, facts);
   const std::vector<Overlap> overlaps = require_overlaps(call, block, window);
+  report_if_concurrent(call, overlaps, buffer);
 
   // Only the outermost overlap can be folded: the others must keep whole rows for the next step of its loop.
   const auto is_outer = [](const Overlap& a, const Overlap& b) { return a.loop.depth() < b.loop.depth(); };
