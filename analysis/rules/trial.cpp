@@ -8,6 +8,7 @@
 #include <llvm/ADT/DenseMap.h>
 
 #include "analysis/arith/simplify.h"
+#include "analysis/ir/fold.h"
 #include "analysis/ir/thread.h"
 #include "analysis/ir/visit.h"
 
@@ -291,10 +292,27 @@ class Machine {
     return cell.value;
   }
 
+  /// Most of a trial is index arithmetic, which takes a short way here.
   int64_t integer(const Expr& expr, Lane& lane) {
-    const Sample value = evaluate(expr, lane);
+    if (expr.op() == Op::Int) return *expr.as_int();
+    if (expr.op() >= Op::Add && expr.op() <= Op::Max && expr.type().is_index()) {
+      const int64_t a = integer(expr[0], lane);
+      const int64_t b = integer(expr[1], lane);
+      const bool is_small = a == static_cast<int32_t>(a) && b == static_cast<int32_t>(b);
+      if (is_small && expr.op() == Op::Add) return a + b;
+      if (is_small && expr.op() == Op::Mul) return a * b;
+      if (const std::optional<int64_t> result = ir::fold(expr.op(), expr.type(), a, b)) return *result;
+      throw Inconclusive();
+    }
+    const Sample value = expr.op() == Op::Var ? value_of(expr, lane) : evaluate(expr, lane);
     if (!value.is_known()) throw Inconclusive();
     return value.integer;
+  }
+
+  const Sample& value_of(const Expr& var, const Lane& lane) const {
+    const auto found = var_slots_.find(var.node());
+    if (found == var_slots_.end() || found->second >= lane.values.size()) throw Inconclusive();
+    return lane.values[found->second];
   }
 
   Sample evaluate(const Expr& expr, Lane& lane) {
@@ -302,20 +320,18 @@ class Machine {
     if (expr.is(Op::Int)) return {.integer = *expr.as_int()};
     if (expr.is(Op::Float)) return Sample::of_real(expr.float_value());
     if (expr.is(Op::Load)) return load(expr, lane);
-    if (expr.is(Op::Var)) {
-      const auto found = var_slots_.find(expr.node());
-      if (found == var_slots_.end() || found->second >= lane.values.size()) throw Inconclusive();
-      return lane.values[found->second];
-    }
-    if (expr.operands().empty() || expr.is(Op::Let)) throw Inconclusive();
-    llvm::SmallVector<Sample, 2> operands = {evaluate(expr[0], lane)};
-    const Sample first = operands[0];
+    if (expr.is(Op::Var)) return value_of(expr, lane);
+    const size_t count = expr.operands().size();
+    if (count == 0 || count > 4 || expr.is(Op::Let)) throw Inconclusive();
+    const Sample first = evaluate(expr[0], lane);
     if (expr.is(Op::Select) || expr.is(Op::IfThenElse))
       return first.is_known() ? evaluate(expr[2 - first.integer], lane) : first;
     if ((expr.is(Op::And) || expr.is(Op::Or)) && (!first.is_known() || (first.integer != 0) == expr.is(Op::Or)))
       return first;
-    for (const Expr& operand : expr.operands().subspan(1)) operands.push_back(evaluate(operand, lane));
-    return apply(expr, {operands.data(), operands.size()});
+    if (count == 2) return rules::apply(expr, std::array{first, evaluate(expr[1], lane)});
+    std::array<Sample, 4> operands = {first};
+    for (size_t i = 1; i < count; ++i) operands.at(i) = evaluate(expr[i], lane);
+    return rules::apply(expr, std::span(operands).first(count));
   }
 
   static bool allocates_shared_memory(const Stmt& stmt) {

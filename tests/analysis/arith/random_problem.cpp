@@ -61,6 +61,7 @@ std::optional<Wide> meaning(const Expr& expr, const Assignment& values) {
   const std::optional<Wide> a = meaning(expr[0], values);
   if (!a || expr.is(Op::Cast)) return a;
   if (expr.is(Op::Not)) return 1 - *a;
+  if ((expr.is(Op::And) && *a == 0) || (expr.is(Op::Or) && *a == 1)) return a;
   if (expr.is(Op::Select) || expr.is(Op::IfThenElse)) return meaning(expr[*a != 0 ? 1 : 2], values);
   const std::optional<Wide> b = meaning(expr[1], values);
   const std::optional<Wide> result = b ? apply(expr.op(), *a, *b) : std::nullopt;
