@@ -44,6 +44,22 @@ struct HandleValue final : python::Object {
   const ScheduleValue* giver;
 };
 
+/// `Schedule.state`. What it shares with the schedule is followed; its other members may change the program.
+struct StateValue final : python::Object {
+  explicit StateValue(ScheduleValue& owner) : schedule(owner) {}
+
+  std::string type_name() const override { return "ScheduleState"; }
+  std::optional<Value> get_attribute(Interpreter& vm, std::string_view name) override {
+    if (name == "mod" || name == "get_sref") return schedule.get_attribute(vm, name);
+    Unknown* cause = Run::of(vm).opaque(concat("ScheduleState.", name, " is not modelled"));
+    schedule.escaped(vm, *cause);
+    return cause;
+  }
+  void references(Values& out) const override { out.emplace_back(&schedule); }
+
+  ScheduleValue& schedule;
+};
+
 std::string_view exception_of(schedule::Refusal::Raises raises) {
   using Raises = schedule::Refusal::Raises;
   if (raises == Raises::InternalError) return "InternalError";
@@ -148,7 +164,7 @@ std::optional<Value> ScheduleValue::get_attribute(Interpreter& vm, std::string_v
     const Value function_name = vm.string(state.module().functions[*function].name);
     return vm.make<Record>("GlobalVar", Record::Fields{{"name_hint", function_name}});
   }
-  if (name == "state") return stop(vm, *Run::of(vm).opaque("Schedule.state is not modelled"));
+  if (name == "state") return vm.make<StateValue>(*this);
   if (name == "trace") {
     // Reading a trace is harmless, but applying one changes the schedule that it is given.
     const Value reader = opaque_attribute(vm, *this, name);

@@ -43,6 +43,7 @@ def test_an_sref_follows_its_node():
     assert (sch.get_sref(r).seq_index, sref.seq_index) == (1, -1)
     sch.annotate(block, "level", 3)
     assert sch.get(sref).annotations["level"] == 3
+    assert sch.state.get_sref(sch.get(block)).same_as(sref)
     assert not sref.stmt.same_as(before)
     assert not sref.same_as(sch.copy().get_sref(block))
 
