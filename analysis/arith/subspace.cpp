@@ -190,6 +190,17 @@ class Divider {
     return divided;
   }
 
+  /// The ranges, and those parts of the predicate that use no other loops than `digits` does.
+  Facts facts_about(const Expr& digits) const {
+    std::vector<ir::Var> others = loops_;
+    std::erase_if(others, [&](const ir::Var& loop) { return ir::uses(digits, loop); });
+    Facts facts = cut_.facts;
+    for (const Expr& condition : ir::conjuncts(ir::logical_and(result_.outer_predicate, result_.inner_predicate))) {
+      if (!ir::uses_any(condition, others)) facts = facts.assuming(condition);
+    }
+    return facts;
+  }
+
   /// Whether the sum is a mixed-radix number: each stride is the count of the values of the lower digits.
   bool counts_densely(const Expr& value) const {
     const Sum sum = Sum::parse(value);
@@ -201,7 +212,7 @@ class Divider {
       digits.emplace_back(*digit, to_expr(*term.over({.factors = {*digit}}), value.type()));
     }
     for (Expr lower = ir::int_literal(0, value.type()); !digits.empty();) {
-      const std::optional<ir::Range> counted = relax(lower, loops_, facts_);
+      const std::optional<ir::Range> counted = relax(lower, loops_, facts_about(lower));
       const auto next = std::find_if(digits.begin(), digits.end(), [&](const auto& digit) {
         return counted && evidently_equal(digit.second, counted->extent, facts_);
       });

@@ -83,16 +83,17 @@ class Wrapper {
 
   /// The outer iterator for the one at `position` of a block. Blocks share those that are the same.
   ir::Var outer_iterator(const ir::BlockIter& iter, size_t position, const arith::Index& index) {
-    if (position < outer.iters.size()) {
-      const ir::BlockIter& shared = outer.iters[position];
-      if (shared.kind == iter.kind && arith::evidently_equal(shared.value, index.value) &&
-          arith::evidently_equal(shared.domain.extent, index.domain.extent)) {
-        return shared.var;
-      }
-      if (!std::exchange(unshared_, true)) {
+    if (position < first_at_.size()) {
+      const ir::BlockIter& shared = outer.iters[first_at_[position]];
+      const bool is_same = arith::evidently_equal(shared.value, index.value) &&
+                           arith::evidently_equal(shared.domain.extent, index.domain.extent);
+      if (is_same && shared.kind == iter.kind) return shared.var;
+      if (!is_same && !std::exchange(unshared_, true)) {
         call_.tvm_refuses(concat("the blocks differ in the outer part of ", iter.var.name()),
                           "give the blocks the same iterators in the same order, or blockize them apart");
       }
+    } else {
+      first_at_.push_back(outer.iters.size());
     }
     const ir::Var var(iter.var.name() + "_o", iter.var.type(), call_.origin());
     outer.iters.push_back({var, iter.kind, index.domain, index.value});
@@ -115,6 +116,7 @@ class Wrapper {
   Call& call_;
   bool preserve_unit_iters_;
   size_t taken_ = 0;
+  std::vector<size_t> first_at_;  ///< For each position in a block, the first outer iterator that was made for it.
   bool unshared_ = false;
 };
 
@@ -237,8 +239,14 @@ BlockHandle blockize(Schedule& schedule, Origin origin, std::span<const BlockHan
   ir::Stmt body = ir::sequence({wrapped.begin(), wrapped.end()});
   for (const BlockSite& block : blocks) {
     ir::Block inner = wrapper.take(block, depth);
-    // Each init stays with its block, and so after the blocks before that.
-    if (inner.init.defined()) inner.init = ir::guarded(wrapper.first_tile, inner.init, origin);
+    if (inner.init.defined()) {
+      // It stays with its block, and so after the blocks before that.
+      inner.init = ir::guarded(wrapper.first_tile, inner.init, origin);
+      call.report(Severity::Warning, {.rule = "dropped-init",
+                                      .message = concat("TVM's blockize of a list leaves out the init of ",
+                                                        named(*block), ", and so changes the result"),
+                                      .help = "take the init out with decompose_reduction first"});
+    }
     body = ir::replace_at(ir::find_block(body, block->label), std::move(inner));
   }
   wrapper.outer.body = body;

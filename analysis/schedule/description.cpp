@@ -138,13 +138,17 @@ class Matcher {
     std::vector<Expr> within;
     bool same = true;
     for (size_t i = 0; i < ours.operands().size(); ++i) {
-      const Expr index = ours[i] - operand.tile.ranges[i].min;
-      same = same && same_index(index, i < leading ? Expr(0) : theirs[i - leading]);
-      within.push_back(arith::simplify(index, facts_));
+      within.push_back(ours[i] - operand.tile.ranges[i].min);
+      same = same && same_index(within.back(), i < leading ? Expr(0) : theirs[i - leading]);
     }
     if (same) return;
-    differ(concat("the place within the tile ", operand.tile),
-           concat(ours.buffer()->name, "[", join(within, ", "), "]"), to_string(theirs),
+    // Both over the program's loops, so that they can be compared.
+    const auto element = [&](const ir::Buffer& buffer, std::span<const Expr> indices) {
+      const auto plain = [&](const Expr& index) { return arith::simplify(translated(index), facts_); };
+      return concat(buffer->name, "[", join(indices, ", ", plain), "]");
+    };
+    differ(concat("the place within the tile of ", named(ours.buffer())), element(ours.buffer(), within),
+           element(theirs.buffer(), theirs.operands()),
            "choose an intrinsic for this layout, or change it with transform_layout");
   }
 
