@@ -101,6 +101,7 @@ constexpr std::array kCatalog = std::to_array<RuleInfo>({
     {"invalid-intrinsic", Error, "A tensor intrinsic's description and implementation do not fit, or its name is taken"},
     {"dropped-offset", Warning, "TVM's blockize loses the offset of a binding"},
     {"layout-overlap", Warning, "A new layout gives two elements of a buffer one place"},
+    {"dropped-init", Warning, "TVM's blockize of a list of blocks loses a reduction's init"},
     {"tvm-refuses", Warning, "TVM refuses a step that is legal"},
     {"not-analyzed", Hint, "Something that Heddle cannot know or does not model stopped the check"},
     {"unproved", Hint, "A question was neither proved nor refuted"},

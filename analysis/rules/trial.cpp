@@ -146,14 +146,23 @@ class Machine {
   void allocate(const ir::Buffer& buffer, const Lanes& lanes) {
     const std::optional<ir::Storage> storage = ir::parse_storage(buffer->scope);
     if (!storage || !buffer->type.is_scalar()) throw Inconclusive();
-    std::map<std::array<int64_t, 3>, std::shared_ptr<Memory>> copies;
+    std::map<std::vector<int64_t>, std::shared_ptr<Memory>> copies;
     for (Lane* lane : lanes) {
-      const bool is_own = *storage > ir::Storage::Shared;
-      std::shared_ptr<Memory>& copy = copies[{*storage == ir::Storage::Global ? 0 : lane->block,
-                                              is_own ? lane->thread : 0, is_own ? lane->virtual_thread : 0}];
+      std::shared_ptr<Memory>& copy = copies[owner(*storage, *lane)];
       if (!copy) copy = make_memory(buffer, *lane);
       slot(buffer_slots_, lane->memories, &*buffer) = copy;
     }
+  }
+
+  /// The same for the lanes that share one copy of a buffer that is allocated here.
+  std::vector<int64_t> owner(ir::Storage storage, Lane& lane) {
+    if (storage != ir::Storage::Global)
+      return {storage == ir::Storage::Shared ? lane.block : lane.thread, lane.virtual_thread};
+    std::vector<int64_t> iteration;
+    for (const ir::For* loop : loops_) {
+      if (loop->kind == ir::LoopKind::Thread) iteration.push_back(integer(loop->var, lane));
+    }
+    return iteration;
   }
 
   std::shared_ptr<Memory> make_memory(const ir::Buffer& buffer, Lane& lane) {

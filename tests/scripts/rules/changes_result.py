@@ -114,3 +114,25 @@ def test_global_memory_gets_no_barrier():
 def test_each_thread_may_fetch_all_that_it_needs():
     sch, _ = fetch_rows("global")
     tvm.build(sch.mod, target="cuda")
+
+
+@T.prim_func
+def scratch_for_each_row(X: T.Buffer((3, 8), "float32"), Y: T.Buffer((3, 8), "float32")):
+    for row in range(3):
+        with T.block("row"):
+            r = T.axis.spatial(3, row)
+            Scratch = T.alloc_buffer((8,), "float32")
+            for column in range(8):
+                with T.block("in"):
+                    c = T.axis.spatial(8, column)
+                    Scratch[c] = X[r, c]
+            for column in range(8):
+                with T.block("out"):
+                    c = T.axis.spatial(8, column)
+                    Y[r, c] = Scratch[7 - c]
+
+
+def test_global_memory_inside_a_bound_loop_is_private():
+    sch = tvm.tir.Schedule(scratch_for_each_row)
+    sch.bind(sch.get_loops("row")[0], "blockIdx.x")
+    tvm.build(sch.mod, target="cuda")
