@@ -39,7 +39,12 @@ std::vector<int64_t> extents_of(const Call& call, const ir::For& loop,
   return extents;
 }
 
-/// Each of the declared regions, as all that the block touches of its buffer over its iterators' domains.
+bool is_at_variables(const ir::Region& region) {
+  return std::all_of(region.ranges.begin(), region.ranges.end(),
+                     [](const ir::Range& range) { return range.min.is(ir::Op::Var) && range.extent.is_int(1); });
+}
+
+/// Where the block indexes a buffer by plain variables, it now declares all that their domains cover.
 void widen_regions(const Call& call, ir::Block& block) {
   if (block.iters.empty()) return;
   std::vector<ir::Var> iters;
@@ -48,12 +53,29 @@ void widen_regions(const Call& call, ir::Block& block) {
   const auto widen = [&](std::vector<ir::Region>& declared, const std::vector<ir::Region>& touched) {
     for (ir::Region& region : declared) {
       const ir::Region* own = access::find_region(touched, region.buffer);
-      region = access::relax(own != nullptr ? *own : region, iters, facts);
+      if (own != nullptr && is_at_variables(*own)) region = access::relax(*own, iters, facts);
     }
   };
   const access::Regions touched = inferred_regions(call, block);
   widen(block.reads, touched.reads);
   widen(block.writes, touched.writes);
+}
+
+/// TVM looks for each of those variables among the block's own iterators, and fails if one is not there.
+void check_indices(Call& call, const LoopSite& loop) {
+  for (const BlockSite& block : all_blocks_under(loop.path())) {
+    if (block->iters.empty()) continue;
+    const ir::VarMap own = ir::bindings_of(*block);
+    access::Regions touched = inferred_regions(call, *block);
+    touched.writes.insert(touched.writes.end(), touched.reads.begin(), touched.reads.end());
+    for (const ir::Region& region : touched.writes) {
+      const auto is_own = [&](const ir::Range& range) { return own.contains(range.min.var()); };
+      if (!is_at_variables(region) || std::all_of(region.ranges.begin(), region.ranges.end(), is_own)) continue;
+      call.tvm_refuses(concat(region, " has an index that is not an iterator of ", named(*block)),
+                       "call loop_partition before blockize, or bind that index to an iterator of the block");
+      return;
+    }
+  }
 }
 
 /// The blocks of one part are named after its loop, and an iterator that is bound to the loop takes its range.
@@ -97,6 +119,7 @@ std::vector<LoopHandle> loop_partition(Schedule& schedule, Origin origin, const 
   const std::vector<int64_t> extents = extents_of(call, *loop, factors);
   require_plain(call, *loop);
   check_inits(call, loop);
+  check_indices(call, loop);
   const std::vector<BlockSite> blocks = blocks_under(loop.path());
   const std::string stem = concat(blocks.empty() ? "" : blocks[0]->label.name(), "_", loop->var.name());
 

@@ -210,6 +210,17 @@ void check_cached_flags(Call& call, const Plan& plan) {
   }
 }
 
+/// TVM takes any block that has no loop of its own for the reduction, and fails when it is not.
+void check_neighbours(Call& call, const Scope& scope, const BlockSite& block) {
+  for (const BlockSite& other : scope.blocks()) {
+    const std::vector<LoopSite> loops = loops_around(other);
+    if (other->label == block->label || (!loops.empty() && !loops.back().holds(block))) continue;
+    call.tvm_refuses(concat("it fails beside ", named(*other), ", which has no loop of its own"),
+                     "call rfactor first, or give that block a loop with add_unit_loop");
+    return;
+  }
+}
+
 }  // namespace
 
 BlockHandle rfactor(Schedule& schedule, Origin origin, const LoopHandle& handle, int64_t factor_axis, Verify verify) {
@@ -226,6 +237,7 @@ BlockHandle rfactor(Schedule& schedule, Origin origin, const LoopHandle& handle,
   require_loops_alone(call, plan);
   plan.axis = normalized_axis(call, plan, factor_axis);
   for (const ir::Buffer& buffer : plan.reduction.buffers) plan.partials.push_back(partial_buffer(call, plan, buffer));
+  check_neighbours(call, scope, block);
   if (verify == Verify::CachedFlags) check_cached_flags(call, plan);
 
   std::vector<ir::For> copies;

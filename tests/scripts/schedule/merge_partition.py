@@ -93,6 +93,12 @@ def test_partition_consumes_the_block():
     sch.get_loops(block)  # expect: error[stale-handle]
 
 
+def test_partition_after_blockize():
+    sch, first, _, _ = start()
+    sch.blockize(first[1])
+    sch.loop_partition(first[0], [2])  # expect: warning[tvm-refuses]
+
+
 def test_nothing_remains():
     sch, first, _, _ = start()
     sch.loop_partition(first[1], [4, 4])  # expect: error[partition-factors]

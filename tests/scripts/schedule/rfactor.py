@@ -58,6 +58,12 @@ def test_ragged_under_debug_checks():
     sch.rfactor(sch.split(k, [None, 3])[0], 0)  # expect: warning[tvm-refuses]
 
 
+def test_beside_a_block_without_loops():
+    sch, r, k = summing()
+    sch.reverse_compute_at(sch.cache_write("fold", 0, "global"), r)
+    sch.rfactor(k, 0)  # expect: warning[tvm-refuses]
+
+
 def test_spatial_loop():
     sch, r, _ = summing()
     sch.rfactor(r, 0)  # expect: error[not-factorable]
