@@ -151,6 +151,10 @@ void fuse_reduction_epilogue(Schedule& schedule, Origin origin, const BlockHandl
   require_stage_pipeline(call, scope);
   read_blocks(call, fusion);
   find_result(call, fusion);
+  if (!ir::predicate_of(*epilogue).is_true()) {
+    call.tvm_refuses(concat(named(*epilogue), " has the predicate ", epilogue->predicate),
+                     "fuse the epilogue before its loops are split");
+  }
   if (const std::optional<std::string> reason = difference(scope, fusion)) {
     call.report(Severity::Warning, {.rule = "epilogue-changes-result",
                                     .message = concat("fusing ", named(*epilogue), " changes the result: ", *reason),

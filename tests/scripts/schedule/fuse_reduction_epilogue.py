@@ -61,6 +61,12 @@ def test_bias_made_later():
     sch.fuse_reduction_epilogue("sum", "finish")  # expect: warning[epilogue-changes-result] error[uninitialized-read]
 
 
+def test_after_a_ragged_split():
+    sch = with_epilogue(lambda total, bias, u: total[u] + bias[u])
+    sch.split(sch.get_loops("finish")[0], [None, 4])
+    sch.fuse_reduction_epilogue("sum", "finish")  # expect: warning[tvm-refuses]
+
+
 def test_scaled():
     sch = with_epilogue(lambda total, bias, u: total[u] * bias[u])
     sch.fuse_reduction_epilogue("sum", "finish")  # expect: error[not-epilogue]
