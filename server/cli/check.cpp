@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analysis/base/text.h"
+#include "analysis/rules/catalog.h"
 #include "server/cli/commands.h"
 #include "server/failure.h"
 #include "server/files/discover.h"
@@ -102,6 +103,11 @@ class Check {
 }  // namespace
 
 Exit check(const Arguments& arguments) {
+  for (const std::string& name : arguments.select) {
+    if (llvm::none_of(rules::catalog(), [&](const rules::RuleInfo& rule) { return rule.name == name; })) {
+      say("warning", concat("this version of Heddle does not check ", name));
+    }
+  }
   Check check(arguments);
   const Discovered found = discover(arguments.paths);
   for (const std::string& failure : found.failures) check.fail(failure);

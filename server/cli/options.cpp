@@ -31,8 +31,14 @@ Enum choose(std::string_view option, const std::string& word, const std::vector<
   return static_cast<Enum>(found - names.begin());
 }
 
+/// Names that are set aside for rules, so that one command line serves the versions with and without them.
+constexpr auto kReservedRules = std::to_array<std::string_view>(
+    {"changes-result", "data-race", "uninitialized-read", "warp-extent", "warp-access", "unused-suppression",
+     "invariant-guard", "redundant-guard", "simplifiable-condition", "unit-loop", "tail-guard", "partial-warp",
+     "uncoalesced-access", "bank-conflict"});
+
 void add_rules(std::vector<std::string>& list, const std::string& words) {
-  std::vector<std::string> known;
+  std::vector<std::string> known(kReservedRules.begin(), kReservedRules.end());
   for (const auto& rule : rules::catalog()) known.emplace_back(rule.name);
   for (const llvm::StringRef word : llvm::split(words, ',')) {
     list.push_back(word.trim().str());

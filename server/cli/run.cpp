@@ -89,6 +89,9 @@ void write_outputs(const Arguments& arguments, const codegen::RunResult& result)
 
 Exit run_kernel(const Source& source, const Kernel& kernel, const Arguments& arguments) {
   codegen::RunOptions options = run_options(arguments);
+  options.changes_precision =
+      std::any_of(kernel.subject().history.steps.begin(), kernel.subject().history.steps.end(),
+                  [](const schedule::Step& step) { return step.primitive == "unsafe_set_dtype"; });
   const codegen::RunResult result = simulate(kernel, options);
   report(source, result.diagnostics);
   const std::string values =

@@ -39,6 +39,14 @@ TEST_F(Check, FailsAFaultyOneUnlessTheRuleIsLeftOut) {
   EXPECT_EQ(heddle("check --select out-of-bounds,unknown-block").status, 1);
 }
 
+TEST_F(Check, TakesAReservedRuleAndSaysThatItIsNotChecked) {
+  write("a.py", kScale);
+  const Outcome selected = heddle("check --select bank-conflict,out-of-bounds");
+  EXPECT_EQ(selected.status, 0);
+  EXPECT_EQ(selected.err, "heddle: warning: this version of Heddle does not check bank-conflict\n");
+  EXPECT_EQ(heddle("check --ignore bank-conflict").err, "");
+}
+
 TEST_F(Check, SaysWhatItCouldNotFollow) {
   write("a.py", kScale + kUnknownFactor);
   const Outcome quiet = heddle("check");
