@@ -116,20 +116,20 @@ class Splitter {
   /// A loop or branch around bound loops orders whole launches. It moves inside the kernel if no thread needs that.
   void visit_around_launches(const Stmt& stmt) {
     const auto* loop = stmt.as<For>();
-    const std::optional<int64_t> trips =
-        loop != nullptr ? arith::simplify(loop->range.extent, facts_).as_int() : std::nullopt;
+    const Expr extent = loop != nullptr ? arith::simplify(loop->range.extent, facts_) : Expr();
+    const int64_t trips = extent.as_int().value_or(kMaxRepeats + 1);
     if (trips != 1 && threads_keep_to_themselves(stmt)) {
       launch(stmt);
       return;
     }
-    if (!trips || (*trips > 1 && *trips > kMaxRepeats - repeats_)) {
+    if (loop == nullptr || (trips > 1 && trips > kMaxRepeats - repeats_)) {
       throw not_analyzed(
           "this statement stands around bound loops whose threads may depend on each other, so the host would have to "
           "run it",
           stmt.origin());
     }
-    if (*trips > 1) repeats_ += *trips;
-    for (int64_t trip = 0; trip < *trips; ++trip) visit(substitute(loop->body, {{loop->var, loop->range.min + trip}}));
+    if (trips > 1) repeats_ += trips;
+    for (int64_t trip = 0; trip < trips; ++trip) visit(substitute(loop->body, {{loop->var, loop->range.min + trip}}));
   }
 
   /// Whether the statement fits one launch in which no two threads meet in global memory.
