@@ -1,5 +1,6 @@
 #include "analysis/schedule/index_map.h"
 
+#include "analysis/arith/iter_map.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/ir/visit.h"
@@ -36,6 +37,21 @@ std::vector<Expr> IndexMap::operator()(std::span<const Expr> indices) const {
 std::string to_string(const IndexMap& map) {
   return concat("lambda ", join(map.inputs, ", "), ": (", join(map.outputs, ", "),
                 map.outputs.size() == 1 ? ",)" : ")");
+}
+
+std::optional<IndexMap> derive_inverse(const IndexMap& map, const arith::Facts& facts, arith::Prover& prover) {
+  const auto digits = arith::IterMap::detect(map.outputs, map.inputs, {}, facts);
+  if (!digits || !digits->inverse_is_exact(prover)) return std::nullopt;
+  IndexMap inverse;
+  for (const Expr& output : map.outputs)
+    inverse.inputs.emplace_back(concat("axis", inverse.inputs.size()), output.type());
+  ir::VarMap values = digits->inverse(std::vector<Expr>(inverse.inputs.begin(), inverse.inputs.end()));
+  for (size_t i = 0; i < map.outputs.size(); ++i) {
+    // An input that is passed through comes back as itself, even if it has one value.
+    if (map.outputs[i].is(ir::Op::Var)) values[map.outputs[i].var()] = inverse.inputs[i];
+  }
+  for (const ir::Var& input : map.inputs) inverse.outputs.push_back(values.at(input));
+  return inverse;
 }
 
 ir::Type index_type_of(const ir::Block& block) {

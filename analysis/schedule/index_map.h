@@ -1,11 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "analysis/arith/facts.h"
+#include "analysis/arith/prover.h"
 #include "analysis/ir/stmt.h"
 
 namespace heddle::schedule {
@@ -23,6 +24,9 @@ struct IndexMap {
 
 /// As a script writes it: "lambda i: (i // 4, i % 4)".
 std::string to_string(const IndexMap& map);
+
+/// A map that is proved to undo this one, whose inputs run over their ranges in `facts`; if one is found.
+std::optional<IndexMap> derive_inverse(const IndexMap& map, const arith::Facts& facts, arith::Prover& prover);
 
 /// The type in which TVM calls a function that is given as an index map for this block.
 ir::Type index_type_of(const ir::Block& block);
