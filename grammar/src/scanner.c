@@ -42,8 +42,8 @@ typedef struct {
   Nesting nesting;
 } Scanner;
 
-enum { kHeaderSize = 7, kToll = 24, kMaxNumberSize = 5 };
-_Static_assert(kHeaderSize + kMaxNumberSize * (1 + kHeddleMaxIndents) + sizeof(Nesting) <=
+enum { HeaderSize = 7, Toll = 24, MaxNumberSize = 5 };
+_Static_assert(HeaderSize + MaxNumberSize * (1 + kHeddleMaxIndents) + sizeof(Nesting) <=
                    TREE_SITTER_SERIALIZATION_BUFFER_SIZE,
                "the largest state must fit the runtime's buffer");
 
@@ -193,7 +193,8 @@ static bool scan_string_start(Nesting* nesting, Cursor* cursor) {
   if (flags < 0 || !(flags & kFormatted)) return false;
   advance(cursor);
   mark_end(cursor);
-  const bool is_long = accept(cursor, quote) && accept(cursor, quote);
+  const bool has_second = accept(cursor, quote);
+  const bool is_long = has_second && accept(cursor, quote);
   if (is_long) mark_end(cursor);
   const int string = String | flags | (is_long ? kLong : 0) | (quote == '"' ? kDoubleQuote : 0);
   return push(nesting, (uint8_t)string) == ItemOpen && emit(cursor, StringStart);
@@ -242,7 +243,7 @@ static bool scan(Scanner* scanner, Cursor* cursor, const bool* valid) {
   if (c == '#') return scan_comment(cursor, depth_of(nesting) > 0 ? 0 : kOneLine);
   if (is_line_end(c)) {
     close_all(nesting);
-    scanner->toll = recovering || !valid[Newline] ? kToll : 0;
+    scanner->toll = recovering || !valid[Newline] ? Toll : 0;
     return scanner->due != DueEndOfFile && scan_newline(scanner, cursor);
   }
   if (scanner->due == DueMatch) {
@@ -277,17 +278,17 @@ void tree_sitter_heddle_external_scanner_destroy(void* payload) { free(payload);
 unsigned tree_sitter_heddle_external_scanner_serialize(void* payload, char* buffer) {
   const Scanner* scanner = payload;
   const Nesting* nesting = &scanner->nesting;
-  const uint8_t header[kHeaderSize] = {scanner->due,    scanner->gap,      scanner->looks,  scanner->toll,
-                                       scanner->levels, nesting->brackets, nesting->strings};
-  memcpy(buffer, header, kHeaderSize);
-  uint8_t* out = write_number((uint8_t*)buffer + kHeaderSize, scanner->indent);
+  const uint8_t header[HeaderSize] = {scanner->due,    scanner->gap,      scanner->looks,  scanner->toll,
+                                      scanner->levels, nesting->brackets, nesting->strings};
+  memcpy(buffer, header, HeaderSize);
+  uint8_t* out = write_number((uint8_t*)buffer + HeaderSize, scanner->indent);
   for (unsigned i = 0; i < scanner->levels; ++i) out = write_number(out, scanner->indents[i]);
   for (unsigned i = 0; i < depth_of(nesting); ++i) *out++ = nesting->open[i];
   return (unsigned)(out - (uint8_t*)buffer);
 }
 
 void tree_sitter_heddle_external_scanner_deserialize(void* payload, const char* buffer, unsigned length) {
-  static const uint8_t kInitial[kHeaderSize + 1] = {DueFirstLine};
+  static const uint8_t kInitial[HeaderSize + 1] = {DueFirstLine};
   Scanner* scanner = payload;
   Nesting* nesting = &scanner->nesting;
   const uint8_t* in = length == 0 ? kInitial : (const uint8_t*)buffer;

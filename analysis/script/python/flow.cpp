@@ -45,7 +45,7 @@ Completion branch(Interpreter& vm, Unknown& cause, const Action& first, const Ac
   vm.runtime().frame->branched = true;
   const uint64_t start = vm.runtime().timeline.tick();
   const Snapshot before(vm);
-  const Completion one = guess_at(vm, cause, first);
+  Completion one = guess_at(vm, cause, first);
   if (one.flow != Flow::Normal) {
     postpone(vm, one, cause, start);
     before.restore();

@@ -53,9 +53,9 @@ class Value {
 
   Kind kind_ = Kind::None;
   union {
-    int64_t integer_ = 0;
-    double real_;
-    Object* object_;
+    int64_t integer_ = 0;  // NOLINT(readability-identifier-naming): private to Value
+    double real_;          // NOLINT(readability-identifier-naming): private to Value
+    Object* object_;       // NOLINT(readability-identifier-naming): private to Value
   };
 };
 
