@@ -1,4 +1,5 @@
 #include "analysis/access/regions.h"
+#include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/schedule/cache.h"
 #include "analysis/schedule/dataflow.h"
@@ -37,6 +38,10 @@ BlockHandle cache_read(Schedule& schedule, Origin origin, const BlockHandle& han
   }
   if (consumer_blocks.empty()) plan.users = scope.readers(buffer);
   std::erase_if(plan.users, [&](const BlockSite& user) { return writes(*user, buffer); });
+  if (plan.users.empty() && !consumer_blocks.empty()) {
+    call.tvm_refuses(concat("it crashes when the only consumer writes ", named(buffer), " too"),
+                     "a block never reads the cache of what it writes: choose another buffer, or use cache_write");
+  }
   return add_cache(call, scope, std::move(plan));
 }
 

@@ -251,3 +251,8 @@ def test_copy_outside_the_allocation():
                 Own[0] = X[v]
 
     tvm.s_tir.Schedule(scratch).cache_write("keep", 0, "local")  # expect: error[no-place-for-copy]
+
+
+def test_cache_for_its_own_writer():
+    sch, block, _ = start(bump, "bump")
+    sch.cache_read(block, 0, "local", consumer_blocks=[block])  # expect: warning[tvm-refuses]
