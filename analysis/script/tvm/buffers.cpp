@@ -64,7 +64,8 @@ std::vector<Expr> reshape(Interpreter& vm, const ir::Buffer& view, const ir::Buf
   return result;
 }
 
-Value access_pointer(const ir::Buffer& buffer, const ir::Buffer& storage, python::Call& call) {
+Value access_pointer(const BufferValue& self, python::Call& call) {
+  const ir::Buffer& buffer = self.buffer;
   const Invocation in(call, "access_ptr(access_mask, ptr_type=, content_lanes=, offset=, extent=)", "access_ptr");
   if (in.integer("content_lanes", 1) != 1) unmodelled(in.vm, "a pointer to vectors");
   const std::string* letters = in["access_mask"].as_string();
@@ -72,11 +73,45 @@ Value access_pointer(const ir::Buffer& buffer, const ir::Buffer& storage, python
   const Expr mask = letters != nullptr ? Expr(allows('r') + 2 * allows('w')) : in.expr("access_mask");
   const Expr offset = in.has("offset") ? in.expr("offset") : Expr(0);
   const Expr size = buffer->strides.empty() ? ir::product(buffer->shape) : buffer->strides[0] * buffer->shape[0];
-  const std::array operands = {ir::call("type_annotation", buffer->type, {}), ir::pointer_to(storage, call.origin),
+  const std::array operands = {ir::call("type_annotation", buffer->type, {}), ir::pointer_to(self.storage, call.origin),
                                buffer->elem_offset.defined() ? buffer->elem_offset + offset : offset,
                                in.has("extent") ? in.expr("extent") : size - offset, mask};
   return wrap(in.vm, ir::call("tvm_access_ptr", ir::kHandle, operands, call.origin));
 }
+
+/// The indices of `vload` and `vstore`: the last one runs over the lanes of `type`.
+Value vector_index(const Invocation& in, const ir::Buffer& buffer, ir::Type type) {
+  if (in.has("predicate")) unmodelled(in.vm, "a masked access");
+  if (type.element() != buffer->type.element() || type.lanes % buffer->type.lanes != 0) {
+    unmodelled(in.vm, concat("an access to ", quote(buffer->name), " as ", type));
+  }
+  Values indices = in.list("begin");
+  const int lanes = type.lanes / buffer->type.lanes;
+  if (lanes > 1 && !indices.empty()) {
+    const Expr first = to_integer(in.vm, indices.back(), "an index");
+    indices.back() = wrap(in.vm, ir::ramp(first, ir::int_literal(1, first.type()), lanes));
+  }
+  return in.vm.list(std::move(indices));
+}
+
+Value vector_load(const BufferValue& self, python::Call& call) {
+  const Invocation in(call, "vload(begin, dtype=, predicate=)", "vload");
+  const Value index = vector_index(in, self.buffer, in.type("dtype", self.buffer->type));
+  return wrap(in.vm, self.element(in.vm, index, call.origin));
+}
+
+Value vector_store(const BufferValue& self, python::Call& call) {
+  const Invocation in(call, "vstore(begin, value, predicate=)", "vstore");
+  self.store(in.vm, vector_index(in, self.buffer, in.expr("value").type()), in["value"], call.origin);
+  return {};
+}
+
+constexpr std::array kMethods =
+    std::to_array<std::pair<std::string_view, Value (*)(const BufferValue&, python::Call&)>>({
+        {"access_ptr", access_pointer},
+        {"vload", vector_load},
+        {"vstore", vector_store},
+    });
 
 // Declaring.
 
@@ -296,6 +331,8 @@ Expr BufferValue::element(Interpreter& vm, Value index, Origin origin) const {
                                        : ramp_over(vm, range_of(vm, *slice, buffer->shape[i]),
                                                    slice->step.is_none() ? 1 : to_integer(vm, slice->step, "a step")));
   }
+  const auto is_stored_float = [](const Expr& part) { return part.is(ir::Op::Load) && part.type().is_float(); };
+  if (std::any_of(indices.begin(), indices.end(), is_stored_float)) unmodelled(vm, "an index that is a float");
   const Expr load = ir::load(buffer, indices, origin);
   return buffer == storage ? load : ir::load(storage, reshape(vm, buffer, storage, indices), origin);
 }
@@ -346,10 +383,13 @@ std::optional<Value> BufferValue::get_attribute(Interpreter& vm, std::string_vie
   if (name == "elem_offset") return wrap(vm, buffer->elem_offset.defined() ? buffer->elem_offset : Expr(0));
   if (name == "scope")
     return vm.function("scope", [this](python::Call& call) { return call.vm.string(buffer->scope); });
-  if (name != "access_ptr") return opaque_attribute(vm, *this, name);
-  return vm.function("access_ptr", [this](python::Call& call) {
-    return attempt(call.vm, [&] { return access_pointer(buffer, storage, call); });
-  });
+  for (const auto& method : kMethods) {
+    if (method.first != name) continue;
+    return vm.function(std::string(name), [this, body = method.second](python::Call& call) {
+      return attempt(call.vm, [&] { return body(*this, call); });
+    });
+  }
+  return opaque_attribute(vm, *this, name);
 }
 
 }  // namespace heddle::tvm

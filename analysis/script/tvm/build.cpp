@@ -91,6 +91,22 @@ BuildCall default_target(const Run& run, const Program& program) {
   return {.target = "llvm"};
 }
 
+/// What a build gives. It is there, and nothing else is known of it.
+class Kernel final : public python::Object {
+ public:
+  std::string type_name() const override { return "Module"; }
+  std::optional<Value> get_attribute(Interpreter& vm, std::string_view) override { return not_run(vm); }
+  std::optional<Value> get_item(Interpreter& vm, Value) override { return not_run(vm); }
+  std::optional<Value> call(python::Call& call) override { return call.vm.call(not_run(call.vm), call); }
+
+ private:
+  static Unknown* not_run(Interpreter& vm) {
+    Unknown* unknown = vm.unknown("a built kernel is not run");
+    unknown->only_reads = true;
+    return unknown;
+  }
+};
+
 Value build_for(Invocation& in, std::string_view program_parameter, std::string_view target_parameter) {
   const std::optional<BuildCall> named =
       in.has(target_parameter) ? std::optional(to_target(in, target_parameter)) : std::nullopt;
@@ -112,8 +128,7 @@ Value build_for(Invocation& in, std::string_view program_parameter, std::string_
                         .build = std::move(build),
                         .faulty = program->snapshot.faulty});
   }
-  Unknown* kernel = in.vm.unknown("a built kernel is not run");
-  kernel->only_reads = true;
+  auto* kernel = in.vm.make<Kernel>();
   in.vm.touch(*kernel);  // A loop that builds is not idle.
   return kernel;
 }

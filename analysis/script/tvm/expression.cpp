@@ -11,6 +11,7 @@
 #include "analysis/script/tvm/api.h"
 #include "analysis/script/tvm/builder.h"
 #include "analysis/script/tvm/target.h"
+#include "analysis/script/tvm/te_values.h"
 
 namespace heddle::tvm {
 namespace {
@@ -86,7 +87,13 @@ ir::AttrValue to_attribute(Interpreter& vm, Value value, int depth) {
 std::optional<Value> Operand::binary(Interpreter& vm, BinaryOp op, Value other, bool reflected) {
   const auto* const row =
       std::find_if(kArithmetic.begin(), kArithmetic.end(), [&](const auto& pair) { return pair.first == op; });
+  if (op == BinaryOp::Pow && Run::of(vm).builder != nullptr && is_operand(other)) {
+    return attempt(vm, [&]() -> Value {
+      mistake(vm, "type-mismatch", "TVM's expressions have no \"**\"", {}, "write T.pow(x, y), or a product");
+    });
+  }
   if (row == kArithmetic.end() || !is_operand(other)) return {};
+  if (!reflected && has_dimensions(other)) return {};  // The result is a tensor, which is for the tensor to make.
   return attempt(vm, [&] {
     const ir::Expr result = reflected ? combine(vm, row->second, other, this) : combine(vm, row->second, this, other);
     if (op == BinaryOp::Div && !result.type().is_float()) check_integer_division(Run::of(vm));

@@ -59,10 +59,12 @@ class Reader {
   }
 
  private:
-  /// Between expressions the interpreter is still at the decorator, and the statement is the better place.
+  /// Between expressions the interpreter is still at the decorator or the macro's call, and the statement is the better
+  /// place.
   Origin located(Origin origin) const { return origin == vm_.origin() ? at_ : origin.or_else(at_); }
 
   ir::Function function(const syntax::FunctionDef& definition, Scope& outside, ReadOptions options) {
+    checks_form_ = options.check_well_formed;
     if (!definition.type_parameters.empty()) unmodelled(vm_, "a function with type parameters");
     Scope& scope = *vm_.make<Scope>(&outside);
     for (const syntax::Parameter& declared : definition.parameters) parameter(declared, scope);
@@ -78,8 +80,29 @@ class Reader {
       builder_.function.attrs.emplace("global_symbol", ir::AttrValue{ir::string_literal(definition.name.text)});
     }
     ir::Function result = builder_.finish();
-    if (options.check_well_formed && run_.releases.newest_is_since(16)) check_loop_variables(result.body, {});
+    if (run_.releases.newest_is_since(16)) check_loop_variables(result.body, {});
     return result;
+  }
+
+  /// What Heddle can read, and TVM's parser refuses unless it is told not to check.
+  void ill_formed(const std::string& what, Origin origin, std::string help) {
+    if (!checks_form_) return;
+    Diagnostic refusal{.rule = "tvm-refuses",
+                       .message = what + ", which TVM takes for ill-formed",
+                       .origin = origin,
+                       .help = std::move(help)};
+    if (run_.may_catch()) raise(vm_, "DiagnosticError", std::move(refusal));
+    refusal.severity = Severity::Warning;
+    run_.report(std::move(refusal));
+  }
+
+  /// Since 0.25 a plain assignment makes a buffer, which TVM lists among a block's regions where it infers those.
+  void check_local_scalar(const syntax::Name& name) {
+    const Builder::Draft& draft = builder_.nearest_block();
+    if (draft.block.iters.empty() || (draft.declares_reads && draft.declares_writes)) return;
+    if (!run_.releases.consult().within(Releases::since(25))) return;
+    ill_formed(concat(quote(name.id), " is a local buffer in a block without T.reads and T.writes"), name.origin,
+               concat("write ", name.id, ": T.let = ..., or declare both the block's reads and its writes"));
   }
 
   /// TVM lets a block that has iterators see the loops around it only through those.
@@ -89,14 +112,8 @@ class Reader {
     if (const auto* block = stmt.as<ir::Block>(); block != nullptr && !block->iters.empty()) {
       for (const ir::Var& var : std::exchange(loops, {})) {
         if (!ir::uses(block->body, var) && !ir::uses(block->init, var)) continue;
-        Diagnostic refusal{.rule = "tvm-refuses",
-                           .message = concat("block ", quote(block->label.name()), " uses the loop variable ",
-                                             quote(var.name()), ", which TVM takes for ill-formed"),
-                           .origin = block->origin,
-                           .help = "use an iterator of the block that is bound to it"};
-        if (run_.may_catch()) raise(vm_, "DiagnosticError", std::move(refusal));
-        refusal.severity = Severity::Warning;
-        return run_.report(std::move(refusal));
+        return ill_formed(concat("block ", quote(block->label.name()), " uses the loop variable ", quote(var.name())),
+                          block->origin, "use an iterator of the block that is bound to it");
       }
     }
     ir::for_each_child(stmt, [&](const ir::Stmt& child) { check_loop_variables(child, loops); });
@@ -115,6 +132,9 @@ class Reader {
       for (const syntax::Stmt* stmt : macro.body) statement(*stmt, scope);
     } catch (const ir::TypeError& error) {
       mistake(vm_, "type-mismatch", error.what(), at_);
+    } catch (python::Exception& exception) {
+      if (exception.diagnostic) exception.diagnostic->origin = located(exception.diagnostic->origin);
+      throw;
     }
     builder_.block_suffix = std::move(suffix);
     builder_.scope = outer;
@@ -250,6 +270,9 @@ class Reader {
     if (name == nullptr || stmt.value == nullptr) unmodelled(vm_, "a declaration without a value");
     const Value value = evaluate(*stmt.value, scope, name);
     const auto* written = evaluate(*stmt.annotation, scope).as<Api>();
+    if (written != nullptr && written->meaning() != "T.let" && stmt.annotation->kind != syntax::ExprKind::Subscript) {
+      check_local_scalar(*name);
+    }
     if (written != nullptr && written->meaning() == "T.let") return let(*name, to_expr(vm_, value), scope);
     const ir::Type type = variable_type(annotation(*stmt.annotation, scope));
     let(*name, ir::cast(type, to_expr_like(vm_, value, type)), scope);
@@ -301,7 +324,10 @@ class Reader {
     if (auto* frame = value.as<FrameValue>()) return scope.set(vm_, name.id, frame->open(vm_));
     const auto* operand = value.as<Operand>();
     if (operand != nullptr || value.as_number()) check_not_mutated(name, scope);
-    if (value.as_number()) remember_scalar(name, scope);
+    if (value.as_number()) {
+      check_local_scalar(name);
+      remember_scalar(name, scope);
+    }
     if (operand == nullptr) return scope.set(vm_, name.id, value);
     const ir::Expr expr = operand->to_expr(vm_);
     if (expr.is(ir::Op::Var) && expr.origin() == name.origin) {
@@ -310,6 +336,7 @@ class Reader {
       const bool is_quoted = quoted != builder_.quoted_sizes.end() && builder_.depth() == 1;
       return scope.set(vm_, name.id, is_quoted ? wrap(vm_, declare({name.id, name.origin}, expr.type())) : value);
     }
+    if (!expr.is(ir::Op::Pointer) && !expr.is(ir::Op::Var)) check_local_scalar(name);
     if (!expr.operands().empty() || expr.is(ir::Op::Load) || expr.is(ir::Op::Call)) return let(name, expr, scope);
     // A literal or another variable stands for itself.
     scope.set(vm_, name.id, value);
@@ -399,6 +426,7 @@ class Reader {
   Run& run_;
   Interpreter& vm_;
   Builder builder_;
+  bool checks_form_ = true;
   Origin at_;                                                  ///< The statement at hand.
   std::vector<Note> expansions_;                               ///< The macros that are being read, outermost first.
   std::vector<std::pair<std::string, const Scope*>> scalars_;  ///< The names that were assigned a scalar.

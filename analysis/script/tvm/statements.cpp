@@ -126,6 +126,10 @@ Value let_statement(Invocation& in) {
   const syntax::Identifier target = in.target("v");
   const Expr var = in.has("var") ? in.expr("var") : ir::Var(target.text, value.type(), target.origin);
   if (!var.is(ir::Op::Var) || var.type() != value.type()) unmodelled(in.vm, "a binding to another type");
+  // An assignment of these makes no statement here, so the two forms would wrongly differ.
+  if (in.has("var") && (value.is(ir::Op::Var) || value.is(ir::Op::Int))) {
+    unmodelled(in.vm, "an explicit binding to a variable or a literal");
+  }
   const auto open = [=, origin = in.call.origin](Builder& builder) { builder.open_let(var.var(), value, origin); };
   return scope(in, open, wrap(in.vm, var));
 }

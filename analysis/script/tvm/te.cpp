@@ -172,7 +172,12 @@ Value reduce(Invocation& in, MakeReducer make_reducer, Combine combine_two) {
   ReductionValue::Whole whole{.reduction = {.origin = in.call.origin}, .terms = to_exprs(in.vm, in["expr"])};
   for (const Value item : in.list("axis")) {
     const auto* axis = known(item).as<AxisValue>();
-    if (axis == nullptr || !axis->is_reduce) in.wrong("axis", item, "made by te.reduce_axis");
+    if (axis == nullptr) in.wrong("axis", item, "made by te.reduce_axis");
+    if (!axis->is_reduce) {
+      mistake(in.vm, "invalid-argument",
+              concat(quote(axis->axis.var.name()), " is a spatial axis, and cannot be reduced"), in.args.origin("axis"),
+              "make an axis with te.reduce_axis");
+    }
     whole.reduction.axes.push_back(axis->axis);
   }
   check_count(in.vm, whole.reduction.axes.size(), "reduce axes");

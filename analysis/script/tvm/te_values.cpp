@@ -50,7 +50,13 @@ ir::Expr TensorValue::to_expr(Interpreter& vm) const {
 Value TensorValue::indexed(Interpreter& vm, const Values& more) const {
   return attempt(vm, [&]() -> Value {
     std::vector<ir::Expr> all = indices;
-    for (const Value index : more) all.push_back(to_integer(vm, index, "an index"));
+    for (const Value index : more) {
+      // TVM takes any expression here, and may fail only when it builds.
+      if (index.as<ExprValue>() != nullptr && tvm::to_expr(vm, index).type().is_float()) {
+        unmodelled(vm, "an index that is a float");
+      }
+      all.push_back(to_integer(vm, index, "an index"));
+    }
     const bool is_slice = all.size() < tensor.buffer()->shape.size();
     auto* result = vm.make<TensorValue>(tensor, std::move(all));
     return is_slice ? result : wrap(vm, result->to_expr(vm));
@@ -103,7 +109,7 @@ std::optional<std::string> TensorValue::key(Interpreter&) {
 
 std::optional<Value> OperationValue::get_attribute(Interpreter& vm, std::string_view name) {
   if (name == "name") return vm.string(op.name);
-  if (name == "tag") return vm.string(op.tag);
+  if (name == "tag" && !op.tag.empty()) return vm.string(op.tag);  // Else a te.tag_scope may have given one.
   if (name == "num_outputs") return Value::integer(std::ssize(op.outputs));
   if (name == "input_tensors") {
     Values inputs;
@@ -162,10 +168,9 @@ const te::Tensor* as_tensor(Value value) {
   return tensor != nullptr && tensor->indices.empty() ? &tensor->tensor : nullptr;
 }
 
+bool has_dimensions(Value value) { return as_tensor(value) != nullptr && !as_tensor(value)->buffer()->shape.empty(); }
+
 Value combine_tensors(Interpreter& vm, ir::Op op, Value a, Value b) {
-  const auto has_dimensions = [](Value value) {
-    return as_tensor(value) != nullptr && !as_tensor(value)->buffer()->shape.empty();
-  };
   if (!has_dimensions(a) && !has_dimensions(b)) {
     if (as_tensor(a) != nullptr || as_tensor(b) != nullptr) unmodelled(vm, "arithmetic on a tensor of no dimensions");
     return wrap(vm, combine(vm, op, a, b));

@@ -85,6 +85,9 @@ Value wrap(Interpreter& vm, const te::Tensor& tensor);
 /// Null unless the value is a whole tensor.
 const te::Tensor* as_tensor(Value value);
 
+/// Whether it is a whole tensor that cannot stand for an element.
+bool has_dimensions(Value value);
+
 /// `a op b` as TOPI has it, for `Add`, `Sub`, `Mul` and `Div`. Either side may be a scalar.
 Value combine_tensors(Interpreter& vm, ir::Op op, Value a, Value b);
 

@@ -109,6 +109,7 @@ def test_names_and_attributes():
     assert [axis.var.name for axis in [*Y.op.axis, *Z.op.axis]] == ["row", "col", "i0", "i1"]
     assert (Y.name, Y.op.tag, Y.ndim, int(Y.shape[1]), int(Y.op.axis[0].dom.extent)) == ("copy.a", "plain", 2, 7, 4)
     assert Z.op.input_tensors[0] == Y and Z.op.output(0) != Y
+    assert (X[0, 0] + Y).name == "T_add" and (2 * Y).ndim == 2
     sch = tvm.s_tir.Schedule(te.create_prim_func([X, Z]))
     assert len(sch.get_consumers(sch.get_sblock("copy_a"))) == 1
     assert len(sch.get_consumers(sch.get_sblock("copy_a_1"))) == 0

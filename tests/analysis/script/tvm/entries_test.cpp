@@ -104,6 +104,39 @@ def test_unseen_error():
   EXPECT_THAT(replay.entries.back().subjects, IsEmpty());
 }
 
+TEST(Entries, AFalseEqualityShowsTheLinesThatDifferInMoreThanNames) {
+  const Replay replay = check_schedule(R"(
+def other(first, second):
+    @T.prim_func
+    def scale(P: T.Buffer((8, 12), "float32"), R: T.Buffer((8, 12), "float32")):
+        Q = T.alloc_buffer((8, 12), "float32")
+        for i, j in T.grid(8, 12):
+            with T.block("twice"):
+                u, v = T.axis.remap("SS", [i, j])
+                Q[u, v] = P[u, v] * first
+        for i, j in T.grid(8, 12):
+            with T.block("more"):
+                u, v = T.axis.remap("SS", [i, j])
+                R[u, v] = [P, Q][second][u, v] + 1.0
+    return scale
+tvm.ir.assert_structural_equal(scale, other(3.0, 1))  # expect: assertion-failed
+tvm.ir.assert_structural_equal(scale, other(2.0, 0))  # expect: assertion-failed
+assert tvm.ir.structural_hash(scale) == tvm.ir.structural_hash(other(2.0, 1))
+assert tvm.ir.structural_hash(scale) != tvm.ir.structural_hash(other(3.0, 1))
+)");
+  const auto note = [](const char* start) { return testing::Field(&Note::message, testing::StartsWith(start)); };
+  ASSERT_EQ(replay.diagnostics.size(), 2U);
+  EXPECT_THAT(replay.diagnostics[0].notes, ElementsAre(note("the first"), note("- Y[r, c] = X[r, c] * T.float32(2"),
+                                                       note("+ Q[u, v] = P[u, v] * T.float32(3")));
+  EXPECT_THAT(replay.diagnostics[1].notes, testing::Contains(note("+ R[u, v] = P[u, v]")));
+  EXPECT_EQ(replay.entries[0].assertions.held, 2);
+}
+
+TEST(Entries, WhatTvmChecksBesideSchedulesMayRaise) {
+  const Replay replay = check_schedule("with pytest.raises(ValueError):\n    tvm.target.Target('nonsense')\n");
+  EXPECT_EQ(replay.entries[0].assertions.undecided, 1);
+}
+
 TEST(Entries, PythonErrorsCountOnlyBesideTvm) {
   EXPECT_THAT(statuses(check("import tvm\n[1][2]  # expect: python-error IndexError\n")),
               ElementsAre("<module> raises"));

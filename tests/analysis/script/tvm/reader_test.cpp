@@ -158,6 +158,42 @@ TEST(Reader, WhatIsNotModelledIsSaidOnce) {
   }
 }
 
+TEST(Reader, AMistakeInAMacroNamesItsCall) {
+  const Replay replay = check(concat(kImports, R"(
+@T.macro
+def clear(target):
+    target[()] = 0  # expect: invalid-tvmscript has 1 dimension
+@T.prim_func
+def f(A: T.Buffer((4,), "int32")):
+    clear(A)
+)"));
+  EXPECT_THAT(replay.diagnostics.at(0).notes,
+              ElementsAre(testing::Field(&Note::message, "\"clear\" is expanded here")));
+}
+
+TEST(Reader, AMacroThatCallsItselfIsALimit) {
+  const Replay replay = check(concat(kImports, R"(
+@T.macro(hygienic=False)
+def again():
+    again()
+@T.prim_func  # expect: not-analyzed macros nested
+def f():
+    again()
+)"));
+  EXPECT_THAT(statuses(replay), ElementsAre("<module> partial"));
+}
+
+TEST(Reader, PrintedImportsCountAndLoopVariablesStayOutsideBlocks) {
+  check(R"(# from tvm.script import tir as T
+@T.prim_func
+def f(A: T.Buffer((4,), "int32")):
+    for i in range(4):
+        with T.block("fill"):  # expect: tvm-refuses the loop variable "i"
+            v = T.axis.spatial(4, i)
+            A[v] = i
+)");
+}
+
 TEST(Reader, DeepNestingIsALimit) {
   std::string body;
   for (int i = 0; i < 2000; ++i) body += "n = n + N[0]\n";

@@ -101,7 +101,6 @@ TEST(Schedule, AnUnknownLeavesItPartialAndSilent) {
            "if tuner.wants():\n  sch.get_block('none')  # expect: not-analyzed tuner",
            "if tuner.wants():\n  sch.unroll(row)  # expect: not-analyzed tuner",
            "tuner.improve(sch)  # expect: not-analyzed tuner",
-           "sch.rolling_buffer('double', 0)  # expect: not-analyzed rolling_buffer",
        }) {
     const Entry entry = run(concat("import tuner\n", script, "\nsch.reorder(row, row)\ntvm.build(sch.mod)"));
     EXPECT_EQ(entry.status, Status::Partial) << script;

@@ -70,9 +70,10 @@ assert new == hasattr(tvm, "s_tir")
   EXPECT_EQ(check(script, 26).entries[0].assertions.held, 1);
 }
 
-TEST(Spellings, ContradictionsPassWithoutASetting) {
-  EXPECT_THAT(statuses(check_schedule("tvm.s_tir.Schedule(scale).get_sblock('double')")),
-              ElementsAre("<module> complete"));
+TEST(Spellings, ContradictionsAreWarningsWithoutASetting) {
+  const Replay replay = check(concat(kToday, "sch.get_block('fill')  # expect: not-in-release get_sblock\n"));
+  EXPECT_THAT(statuses(replay), ElementsAre("<module> complete"));
+  EXPECT_FALSE(has_error(replay.diagnostics));
 }
 
 TEST(Spellings, TheReleaseDecidesTheMeaning) {
