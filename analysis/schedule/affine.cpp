@@ -79,12 +79,9 @@ bool has_digits(const ir::Expr& value) {
                       [](const ir::Expr& part) { return part.is(ir::Op::FloorDiv) || part.is(ir::Op::FloorMod); });
 }
 
-Truth is_affine(const Bindings& bindings, arith::Prover& prover) {
-  const Truth together = fills_box(bindings.values, bindings, prover);
-  if (together == Truth::Proved || std::none_of(bindings.values.begin(), bindings.values.end(), has_digits)) {
-    return together;
-  }
-  // TVM lets the last row of `i // 3, i % 3` be short, so digits need only fill their own ranges.
+/// Whether each binding fills its own range, as `i // 3, i % 3` do even where their last row is short.
+Truth fill_own_ranges(const Bindings& bindings, arith::Prover& prover) {
+  if (std::none_of(bindings.values.begin(), bindings.values.end(), has_digits)) return Truth::Refuted;
   Truth each = Truth::Proved;
   for (const ir::Expr& value : bindings.values) {
     const Truth truth = fills_box({&value, 1}, bindings, prover);
@@ -120,15 +117,19 @@ std::optional<std::string> why_not_affine(Call& call, const BlockSite& block, co
   if (is_trusted(call, placement.step)) return std::nullopt;
   const BlockSite& placed = placement.block;
   std::vector<Bindings> readings{bindings_from(call, placed, 0)};
-  if (top != nullptr) readings.push_back(bindings_from(call, block, top->depth()));
+  const bool has_loops_above = top != nullptr && loops_around(block).front().depth() < top->depth();
+  if (has_loops_above) readings.push_back(bindings_from(call, block, top->depth()));
 
   bool undecided = false;
   std::optional<std::string> unreadable;
   for (const Bindings& bindings : readings) {
-    const Truth truth = is_affine(bindings, call.prover());
-    undecided = undecided || truth == Truth::Unknown;
-    if (truth != Truth::Proved) continue;
-    unreadable = unreadable_part(bindings);
+    const Truth together = fills_box(bindings.values, bindings, call.prover());
+    const Truth each = together == Truth::Proved ? together : fill_own_ranges(bindings, call.prover());
+    undecided = undecided || each == Truth::Unknown || (together == Truth::Unknown && each == Truth::Refuted);
+    if (each != Truth::Proved) continue;
+    unreadable = together == Truth::Refuted
+                     ? concat("the bindings ", join(bindings.values, ", "), ", which fill only a part of their box")
+                     : unreadable_part(bindings);
     if (!unreadable) return std::nullopt;
   }
   if (undecided) {

@@ -81,6 +81,11 @@ class Solver {
     if (inverse.truth == arith::Truth::Refuted) return false;
     if (inverse.truth == arith::Truth::Unknown) call_.unproved(concat("the indices of ", region_, " can be inverted"));
     for (const size_t i : unsolved) check_unit_strides(call_, block_, indices[i], facts_);
+    const bool mixes = std::any_of(unsolved.begin(), unsolved.end(), [&](size_t i) { return !sole_iter(indices[i]); });
+    if (mixes && inverse.iters.size() < iters_.size()) {
+      call_.tvm_refuses(concat(region_, " mixes iterators of ", named(block_), " in one index, and leaves others out"),
+                        "give the buffer a dimension for each iterator that indexes it");
+    }
 
     arith::Facts in_box = facts_;
     for (size_t i = 0; i < indices.size(); ++i) in_box = in_box.with_range(inverse.element[i], box.ranges[i]);
@@ -111,12 +116,24 @@ class Solver {
       const int64_t step = std::abs(stride.value_or(0));
       if (step == 1 && own.extent.as_int().value_or(1) > 1) refuse(own.min);
       const bool is_slice = own.min.as_int() && box.ranges[i].extent.as_int().value_or(1) > 1;
-      if (is_element && (step > 1 || is_slice)) {
+      if ((is_element && step > 1) || (is_slice && own.extent.is_int(1))) {
         call_.tvm_refuses(concat(named(block_), " touches only some elements of ", box, ", as ", region_),
                           "attach the blocks the other way round, or under a loop further in");
         return;
       }
+      if (!is_element && !starts_tiles(own, iter)) {
+        call_.tvm_refuses(concat("it cannot solve for ", region_, ", whose start ", own.min,
+                                 " is not a multiple of an iterator of ", named(block_)),
+                          "move the block before blockize, or blockize at a loop further in");
+      }
     }
+  }
+
+  /// Whether TVM can read one dimension of a region that is more than an element.
+  static bool starts_tiles(const ir::Range& own, const std::optional<ir::Var>& iter) {
+    if (own.min.as_int()) return own.extent.is_int(1);
+    const auto stride = iter ? arith::stride_in(own.min, *iter) : std::nullopt;
+    return !stride || arith::evidently_equal(own.min, *stride * *iter);
   }
 
   [[noreturn]] void refuse(const ir::Expr& index) const {

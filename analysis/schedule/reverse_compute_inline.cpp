@@ -32,6 +32,12 @@ BlockSite require_single_producer(const Call& call, const Scope& scope, const ir
   return producers.front();
 }
 
+/// The block that does the producer's work: itself, or the one that blockize has wrapped in it.
+BlockSite innermost(const BlockSite& producer) {
+  const std::vector<BlockSite> inside = blocks_under(producer.path());
+  return inside.size() == 1 ? innermost(inside.front()) : producer;
+}
+
 /// The store that is the producer's body.
 const ir::Store& require_producer_store(const Call& call, const ir::Block& producer, const ir::Block& consumer) {
   const auto* branch = producer.body.as<ir::If>();
@@ -60,10 +66,13 @@ ir::Expr require_single_load(const Call& call, const ir::Block& consumer, const 
 }
 
 /// Each iteration of the consumer has one of the producer to merge with.
-void require_covered(Call& call, const BlockSite& producer, const ir::Store& produced, const BlockSite& consumer,
-                     const ir::Expr& load) {
+void require_covered(Call& call, const Scope& scope, const BlockSite& producer, const ir::Store& produced,
+                     const BlockSite& consumer, const ir::Expr& load) {
   std::vector<ir::Var> iters;
-  for (const ir::BlockIter& iter : producer->iters) iters.push_back(iter.var);
+  for (const ir::Stmt& stmt : std::span(producer.path()).subspan(scope.root().depth() + 1)) {
+    if (stmt.as<ir::Block>() == nullptr) continue;
+    for (const ir::BlockIter& iter : stmt.as<ir::Block>()->iters) iters.push_back(iter.var);
+  }
   const ir::Region box = access::relax(ir::point_region(produced.buffer, produced.indices), iters,
                                        with_domains(ranges_at(call.function(), producer.path()), *producer));
   ir::Expr inside = ir::bool_literal(true);
@@ -131,18 +140,19 @@ void reverse_compute_inline(Schedule& schedule, Origin origin, const BlockHandle
   require_stage_pipeline(call, scope);
   require_complete(call, scope, consumer);
   const ir::Store& consumed = require_single_store(call, *consumer);
-  const BlockSite producer = require_single_producer(call, scope, *consumer);
-  require_complete(call, scope, producer);
-  require_not_output(call, scope, *producer, concat("attach ", named(*consumer), " with reverse_compute_at"));
+  const BlockSite outer = require_single_producer(call, scope, *consumer);
+  require_complete(call, scope, outer);
+  require_not_output(call, scope, *outer, concat("attach ", named(*consumer), " with reverse_compute_at"));
   if (!ir::predicate_of(*consumer).is_true()) {
     refuse_inline(call, *consumer, concat("it has the predicate ", consumer->predicate),
                   "inline it before splitting or moving it");
   }
+  const BlockSite producer = innermost(outer);
   const ir::Store& produced = require_producer_store(call, *producer, *consumer);
   const ir::Buffer& buffer = produced.buffer;
   const ir::Expr load = require_single_load(call, *consumer, buffer);
   const Inverse inverse = require_inverse(call, consumer, buffer, load.operands());
-  require_covered(call, producer, produced, consumer, load);
+  require_covered(call, scope, producer, produced, consumer, load);
   require_plain_accesses(call, scope, *consumer, buffer);
 
   const ir::VarMap iters = inverse.at(produced.indices);
@@ -151,17 +161,23 @@ void reverse_compute_inline(Schedule& schedule, Origin origin, const BlockHandle
     in_range = ir::logical_and(in_range, ir::in_range(iters.at(iter.var), iter.domain));
   }
   const ir::Expr guard = check_inline_predicate(call, producer, *consumer, in_range);
-  const bool still_read = report_other_readers(call, scope, *producer, *consumer, buffer);
+  const bool still_read = report_other_readers(call, scope, *outer, *consumer, buffer);
 
   const Merger merge(consumed, buffer, inverse, with_domains(ranges_at(call.function(), producer.path()), *producer));
-  const ir::Stmt body = edit_block(remove_block(call, consumer), producer->label, [&](ir::Block& block) {
+  ir::Stmt body = edit_block(remove_block(call, consumer), producer->label, [&](ir::Block& block) {
     block.init = ir::rewrite(block.init, merge);
     block.body = ir::rewrite(block.body, merge);
     add_predicate(block, guard, origin);
-    access::Regions regions = inferred_regions(call, block);
-    block.reads = std::move(regions.reads);
-    block.writes = std::move(regions.writes);
   });
+  for (size_t depth = producer.depth(); depth >= outer.depth(); --depth) {
+    const auto* around = producer.path()[depth].as<ir::Block>();
+    if (around == nullptr) continue;
+    body = edit_block(body, around->label, [&](ir::Block& block) {
+      access::Regions regions = inferred_regions(call, block);
+      block.reads = std::move(regions.reads);
+      block.writes = std::move(regions.writes);
+    });
+  }
   call.commit(edit_block(body, scope.root()->label, [&](ir::Block& root) {
     if (!still_read) std::erase(root.allocations, buffer);
   }));

@@ -1,11 +1,13 @@
 """Runs random schedules through Heddle and TVM, and reports where they disagree."""
 
 import argparse
+import os
 import statistics
 import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from differential.generate import PRIMITIVES, Case, generate
@@ -25,6 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/oracle", description=__doc__)
     parser.add_argument("--count", type=int, default=5000, help="how many schedules (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=1, help="default: %(default)s")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1, help="default: one for each core")
     parser.add_argument("--heddle", required=True, metavar="PROGRAM", help="default: build/bin/heddle, built first")
     parser.add_argument("--python", help="an interpreter that has TVM (default: one installed in .tools)")
     parser.add_argument("--no-tvm", action="store_true", help="only simulate what Heddle accepts")
@@ -35,7 +38,7 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if unknown := sorted(set(arguments.without) - set(PRIMITIVES)):
         parser.error(f"the generator has no {unknown[0]}; it has {', '.join(PRIMITIVES)}")
-    if arguments.count < 1 or set(arguments.without) == set(PRIMITIVES):
+    if min(arguments.count, arguments.jobs) < 1 or set(arguments.without) == set(PRIMITIVES):
         parser.error("that leaves nothing to try")
     if not arguments.no_tvm and not arguments.python:
         parser.error("give --python or --no-tvm")
@@ -77,27 +80,43 @@ def report(outcomes: list[Outcome], arguments: argparse.Namespace, judge: Judge)
             print_kinds([outcome for outcome in outcomes if outcome.verdict == verdict], arguments, judge)
     if depths := [len(outcome.case.calls) for outcome in outcomes if outcome.verdict == Verdict.MATCHES]:
         print(f"A schedule that simulates rightly has {statistics.mean(depths):.1f} calls on average.")
-    refusals = counts[Verdict.FORESEEN] + counts[Verdict.MISSED]
+    refusals = counts[Verdict.FORESEEN] + counts[Verdict.MISSED] + counts[Verdict.MISSED_AFTER_ERROR]
     if refusals:
         print(f"{counts[Verdict.FORESEEN] / refusals:.2%} of TVM's {refusals} refusals are foreseen.")
     return bool(depths) and counts[Verdict.FORESEEN] >= LEAST_FORESEEN * refusals and not counts.keys() & FORBIDDEN
 
 
+class Bench:
+    """A Heddle, and a TVM if one is wanted, for one thread."""
+
+    def __init__(self, arguments: argparse.Namespace, scratch: Path) -> None:
+        folder = Path(tempfile.mkdtemp(dir=scratch))
+        self.heddle = Heddle(arguments.heddle, folder)
+        self.tvm = None if arguments.no_tvm else Tvm(arguments.python, CACHE, folder / "tvm.log", arguments.luck)
+
+    def judge(self, cases: Sequence[Case]) -> list[Outcome]:
+        return against_tvm(cases, self.heddle, self.tvm) if self.tvm else without_tvm(cases, self.heddle)
+
+
 def main(arguments: argparse.Namespace, scratch: Path) -> bool:
-    heddle = Heddle(arguments.heddle, scratch)
-    tvm = None if arguments.no_tvm else Tvm(arguments.python, CACHE, scratch / "tvm.log", arguments.luck)
-
-    def judge(cases: Sequence[Case]) -> list[Outcome]:
-        return against_tvm(cases, heddle, tvm) if tvm else without_tvm(cases, heddle)
-
     primitives = set(PRIMITIVES) - set(arguments.without)
-    cases = [generate(arguments.seed, number, primitives) for number in range(arguments.count)]
-    outcomes = []
-    for start in range(0, len(cases), CASES_PER_BATCH):
-        print(f"{start} of {len(cases)}", end="\r" if sys.stderr.isatty() else "\n", file=sys.stderr)
-        outcomes += judge(cases[start : start + CASES_PER_BATCH])
-    print(f"{len(cases)} schedules of seed {arguments.seed}, {f'against TVM {tvm.version}' if tvm else 'without TVM'}:")
-    return report(outcomes, arguments, judge)
+    starts = range(0, arguments.count, CASES_PER_BATCH)
+    idle = [Bench(arguments, scratch) for _ in starts[: arguments.jobs]]
+
+    def judge_batch(start: int) -> list[Outcome]:
+        print(f"{start} of {arguments.count}", end="\r" if sys.stderr.isatty() else "\n", file=sys.stderr)
+        numbers = range(start, min(start + CASES_PER_BATCH, arguments.count))
+        bench = idle.pop()
+        try:
+            return bench.judge([generate(arguments.seed, number, primitives) for number in numbers])
+        finally:
+            idle.append(bench)
+
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        outcomes = [outcome for batch in pool.map(judge_batch, starts) for outcome in batch]
+    against = f"against TVM {idle[0].tvm.version}" if idle[0].tvm else "without TVM"
+    print(f"{arguments.count} schedules of seed {arguments.seed}, {against}:")
+    return report(outcomes, arguments, idle[0].judge)
 
 
 if __name__ == "__main__":

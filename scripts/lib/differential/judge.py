@@ -2,20 +2,23 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 from differential.generate import Case
 from differential.sides import Checked, Finding, Heddle, Tvm
 
+CANNOT_BUILD = ("cannot be lowered", "cannot be built", "uses a variable outside its scope")
+
 
 class Verdict(Enum):
     FORESEEN = "refused by TVM, and foreseen at its line"
     MISSED = "refused by TVM, and not foreseen"
+    MISSED_AFTER_ERROR = "refused by TVM, and not foreseen at its line, in a script that fails the check on another"
     MATCHES = "accepted, and simulated to the unscheduled result"
     TRUE_ERROR = "an error, and TVM's program is faulty"
     LUCKY = "an error, and right in TVM by luck, as the replay shows"
-    WARNED = "a warning about threads, and not simulated"
+    WARNED = "a warning, and not simulated to the unscheduled result"
     WRONG_IN_TVM = "accepted, simulated to a wrong result, and wrong in TVM too"
     FALSE_REFUSAL = "tvm-refuses, but TVM accepts"
     NOT_ANALYZED = "accepted by TVM, and not followed to the end"
@@ -59,13 +62,15 @@ def judge_refusal(case: Case, reason: str, checked: Checked) -> Outcome:
     last = len(case.calls) - 1
     foreseen = any(is_refusal(f) and case.call_at(f.line) == last for f in checked.findings)
     verdict = Verdict.FORESEEN if foreseen else Verdict.MISSED
+    if not foreseen and any(map(is_refusal, checked.findings)):
+        verdict = Verdict.MISSED_AFTER_ERROR
     return Outcome(verdict, case, case.primitive(last), reason)
 
 
 def judge_error(case: Case, error: Finding, tvm: Tvm) -> Outcome:
     if not tvm.fault(case):
         return about(Verdict.FALSE_ERROR, case, error)
-    return about(Verdict.LUCKY if tvm.is_lucky(case) else Verdict.TRUE_ERROR, case, error)
+    return replace(about(Verdict.LUCKY if tvm.is_lucky(case) else Verdict.TRUE_ERROR, case, error), detail=error.rule)
 
 
 def judge_simulation(case: Case, heddle: Heddle, tvm: Tvm | None) -> Outcome:
@@ -84,16 +89,20 @@ def judge_accepted(case: Case, checked: Checked, heddle: Heddle, tvm: Tvm) -> It
         yield Outcome(Verdict.FAILURE, case, detail=checked.failure)
         return
     findings = [f for f in checked.findings if case.call_at(f.line) < len(case.calls)]
-    yield from [about(Verdict.FALSE_REFUSAL, case, f) for f in findings if f.rule == "tvm-refuses"][:1]
+    doubts = [f for f in findings if f.rule == "tvm-refuses"]
+    if doubts and tvm.fault(case) not in CANNOT_BUILD:
+        yield about(Verdict.FALSE_REFUSAL, case, doubts[0])
     errors = [f for f in findings if f.severity == "error"]
     stops = [f for f in findings if f.rule == "not-analyzed"]
-    warnings = [f for f in findings if f.severity == "warning" and not is_refusal(f)]
+    warnings = [f for f in findings if f.severity == "warning"]
     if errors:
         yield judge_error(case, errors[0], tvm)
     elif stops:
         yield about(Verdict.NOT_ANALYZED, case, stops[0])
     else:
-        yield Outcome(Verdict.SAME_PROGRAM if checked.assertions_held else Verdict.OTHER_PROGRAM, case)
+        reasons = [f.rule for f in checked.findings if f not in findings and f.severity == "error"]
+        verdict = Verdict.SAME_PROGRAM if checked.assertions_held else Verdict.OTHER_PROGRAM
+        yield Outcome(verdict, case, detail=reasons[0] if reasons else "undecided")
         outcome = judge_simulation(case, heddle, tvm)
         is_excused = warnings and outcome.verdict in (Verdict.NOT_SIMULATED, Verdict.WRONG, Verdict.WRONG_IN_TVM)
         yield about(Verdict.WARNED, case, warnings[0]) if is_excused else outcome

@@ -2,9 +2,10 @@
 
 A compiled function may give the right numbers by luck, through an overrun or stale memory, and one with threads cannot
 be run without a GPU. Here an overrun or the use of an unwritten value shows. Threads take turns, each with its own
-local memory and each block of them with its own shared memory; so this sees values that get lost, but no races.
+local memory and each block of them with its own shared memory, for one kernel; so this sees lost values, but no races.
 """
 
+import itertools
 import math
 import operator
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from typing import Any
 Values = dict[tuple[int, ...], float]
 
 UNWRITTEN = math.nan
-OWNERS = {"local": ("blockIdx", "threadIdx"), "shared": ("blockIdx",)}
+OWNERS = {"local": ("kernel", "blockIdx", "threadIdx"), "shared": ("kernel", "blockIdx")}
 
 
 def keeping_unwritten(choose: Callable[[float, float], float]) -> Callable[[float, float], float]:
@@ -55,6 +56,7 @@ class Replay:
     def __init__(self) -> None:
         self.variables: dict[int, Any] = {}
         self.threads: dict[str, int] = {}
+        self.launches = itertools.count(1)
         self.memories: dict[int, Memory] = {}
 
     def memory(self, buffer: Any) -> Memory:
@@ -134,11 +136,11 @@ class Replay:
         iteration = self.statement_knowing([key], node.body)
 
         def run() -> None:
-            outside = self.threads
+            outside, kernel = self.threads, next(self.launches)
             for i in range(extent()):
                 self.variables[key] = start() + i
                 if thread:
-                    self.threads = {axis: n for axis, n in {**outside, thread: i}.items() if n > 0}
+                    self.threads = {axis: n for axis, n in {"kernel": kernel, **outside, thread: i}.items() if n > 0}
                 iteration()
             self.threads = outside
 

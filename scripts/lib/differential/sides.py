@@ -38,7 +38,8 @@ class Tvm:
             command, pipe = [python, "-m", "differential.worker"], subprocess.PIPE
             self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=errors, env=environment, text=True)
         self.version: str = self.receive()
-        self.stamp = self.version + (PACKAGE / "worker.py").read_text() + (PACKAGE / "replay.py").read_text()
+        self.stamp = self.version + (PACKAGE / "worker.py").read_text()
+        self.replay_stamp = self.stamp + (PACKAGE / "replay.py").read_text()
 
     def receive(self) -> Any:
         assert self.process.stdout
@@ -49,10 +50,11 @@ class Tvm:
     def ask(self, question: str, case: Case) -> Any:
         """None if TVM crashes or hangs."""
         request = json.dumps([question, case.preamble, case.calls])
-        kept = self.folder / hashlib.sha256((self.stamp + request).encode()).hexdigest()
+        stamp = self.stamp if question == "schedule" else self.replay_stamp
+        kept = self.folder / hashlib.sha256((stamp + request).encode()).hexdigest()
         if not kept.exists():
             print(request, file=self.process.stdin, flush=True)
-            partial = kept.with_suffix(f".{os.getpid()}")
+            partial = kept.with_suffix(f".{self.process.pid}")
             partial.write_text(json.dumps(self.receive()))
             partial.replace(kept)
         return json.loads(kept.read_text())

@@ -67,3 +67,92 @@ def test_decomposing_under_a_lower_bound():
     sch = tvm.s_tir.Schedule(padded_sums)
     sch.compute_at("sum", sch.get_loops("pad")[0])
     sch.decompose_reduction("sum", sch.get_loops("sum")[1])  # expect: warning[tvm-refuses]
+
+
+@T.prim_func(s_tir=True)
+def chain(X: T.Buffer((8,)), Y: T.Buffer((8,))):
+    Twice = T.sblock_alloc_buffer((8,))
+    for i in range(8):
+        with T.sblock("twice"):
+            v = T.axis.remap("S", [i])
+            Twice[v] = X[v] * 2.0
+    for i in range(8):
+        with T.sblock("shift"):
+            v = T.axis.remap("S", [i])
+            Y[v] = Twice[v] + 1.0
+
+
+def test_moving_a_block_that_is_one_tile():
+    sch = tvm.s_tir.Schedule(chain)
+    whole = sch.blockize(sch.get_loops("twice")[0])
+    sch.compute_at(whole, sch.get_loops("shift")[0])  # expect: warning[tvm-refuses]
+
+
+def test_moving_a_block_of_several_tiles():
+    sch = tvm.s_tir.Schedule(chain)
+    tile = sch.blockize(sch.split(sch.get_loops("twice")[0], [2, 4])[1])
+    sch.compute_at(tile, sch.split(sch.get_loops("shift")[0], [2, 4])[0])
+
+
+def rows(count):
+    @T.prim_func(s_tir=True)
+    def main(X: T.Buffer((count, 3)), Y: T.Buffer((count,))):
+        Sum = T.sblock_alloc_buffer((2, 4))
+        Tiled = T.sblock_alloc_buffer((2, 4))
+        for i, k in T.grid(count, 3):
+            with T.sblock("sum"):
+                u = T.axis.spatial(2, i // 4)
+                v = T.axis.spatial(4, i % 4)
+                r = T.axis.reduce(3, k)
+                with T.init():
+                    Sum[u, v] = 0.0
+                Sum[u, v] = Sum[u, v] + X[u * 4 + v, r]
+        for i in range(count):
+            with T.sblock("tile"):
+                v = T.axis.remap("S", [i])
+                Tiled[v // 4, v % 4] = Sum[v // 4, v % 4] * 2.0
+        for i in range(count):
+            with T.sblock("untile"):
+                v = T.axis.remap("S", [i])
+                Y[v] = Tiled[v // 4, v % 4]
+
+    return tvm.s_tir.Schedule(main)
+
+
+def test_whole_rows():
+    sch = rows(8)
+    sch.compute_inline("tile")
+    sch.decompose_reduction("sum", sch.get_loops("sum")[1])
+
+
+def test_short_last_row():
+    sch = rows(7)
+    sch.decompose_reduction("sum", sch.get_loops("sum")[1])  # expect: warning[tvm-refuses]
+    sch = tvm.s_tir.Schedule(chain)
+    cache = sch.reindex_cache_read("twice", 0, "local", lambda v: [v // 3, v % 3])
+    sch.compute_inline(cache)  # expect: warning[tvm-refuses]
+
+
+def test_short_last_row_of_writes():
+    sch = rows(7)
+    sch.compute_at("tile", sch.get_loops("untile")[0])  # expect: warning[tvm-refuses]
+
+
+@T.prim_func(s_tir=True)
+def flat_sums(X: T.Buffer((2, 3, 4)), Y: T.Buffer((6,))):
+    Sum = T.sblock_alloc_buffer((6,))
+    for i, j, k in T.grid(2, 3, 4):
+        with T.sblock("sum"):
+            u, v, r = T.axis.remap("SSR", [i, j, k])
+            with T.init():
+                Sum[u * 3 + v] = 0.0
+            Sum[u * 3 + v] = Sum[u * 3 + v] + X[u, v, r]
+    for i in range(6):
+        with T.sblock("copy"):
+            v = T.axis.remap("S", [i])
+            Y[v] = Sum[v]
+
+
+def test_moving_a_reduction_with_a_flat_index():
+    sch = tvm.s_tir.Schedule(flat_sums)
+    sch.compute_at("sum", sch.get_loops("copy")[0])  # expect: warning[tvm-refuses]
