@@ -106,7 +106,7 @@ class DigitReader {
     } else if (!expr.is(Op::Var) && !is_cut(expr)) {
       fail(concat(expr, " is not made of sums, multiples, quotients and remainders"));
     } else if (const Digit digit = digit_of(expr); !arith::evidently_equal(digit.extent, 1, facts_)) {
-      use(digit, expr);
+      use(digit);
       terms.push_back({stride, digit.extent});
     }
   }
@@ -125,13 +125,13 @@ class DigitReader {
     return numbers_.emplace_back(number);
   }
 
-  void use(const Digit& digit, const Expr& written) {
+  void use(const Digit& digit) {
     const auto reaches = [&](const Digit& a, const Digit& b) {
       return arith::evidently(ir::gt(a.low * a.extent, b.low), facts_);
     };
     for (const Digit& other : used_) {
       if (ir::equal(other.number, digit.number) && reaches(digit, other) && reaches(other, digit)) {
-        fail(concat(written, " repeats a part of ", digit.number, " that is used elsewhere"));
+        fail(concat("a digit of ", digit.number, " is used twice"));
       }
     }
     used_.push_back(digit);

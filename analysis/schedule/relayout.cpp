@@ -30,7 +30,7 @@ class AccessMover {
     if (const auto* allocate = stmt.as<ir::Allocate>(); allocate != nullptr && allocate->buffer == from_) {
       return ir::Allocate{to_, allocate->body, allocate->origin};
     }
-    return stmt.as<ir::Block>() != nullptr ? with_new_regions(stmt) : stmt;
+    return stmt.as<ir::Block>() != nullptr ? with_new_regions(with_new_views(stmt, facts)) : stmt;
   }
 
  private:
@@ -40,6 +40,23 @@ class AccessMover {
       if (!part.is(ir::Op::Load) || part.buffer() != from_) return part;
       return ir::load(to_, rewrite_(part.operands(), facts), part.origin());
     });
+  }
+
+  /// A view keeps its shape, and starts where its first element has gone.
+  ir::Stmt with_new_views(const ir::Stmt& stmt, const Facts& facts) const {
+    if (stmt.as<ir::Block>()->matches.empty()) return stmt;
+    ir::Block block = *stmt.as<ir::Block>();
+    for (ir::Match& match : block.matches) {
+      if (match.source.buffer != from_) continue;
+      const std::vector<ir::Range> old = match.source.ranges;
+      std::vector<Expr> corner(old.size());
+      std::transform(old.begin(), old.end(), corner.begin(), [](const ir::Range& range) { return range.min; });
+      match.source = ir::point_region(to_, rewrite_(corner, facts));
+      for (size_t i = 1; i <= match.buffer->shape.size(); ++i) {
+        match.source.ranges[match.source.ranges.size() - i].extent = old[old.size() - i].extent;
+      }
+    }
+    return block;
   }
 
   ir::Stmt with_new_regions(const ir::Stmt& stmt) const {

@@ -37,7 +37,7 @@ ir::Expr tidy_index(const ir::Expr& index, const arith::Facts& facts);
 using IndexRewriter = llvm::function_ref<std::vector<ir::Expr>(std::span<const ir::Expr>, const arith::Facts&)>;
 
 /// Turns every use of `from` under `stmt` into one of `to`, which may have another rank. Blocks get their regions of it
-/// from their bodies. `facts` hold at `stmt`.
+/// from their bodies. It must have room for the dimensions of each view. `facts` hold at `stmt`.
 ir::Stmt move_accesses(const ir::Stmt& stmt, const arith::Facts& facts, const ir::Buffer& from, const ir::Buffer& to,
                        IndexRewriter rewrite);
 

@@ -1,8 +1,10 @@
 #include <algorithm>
 
 #include "analysis/access/context.h"
+#include "analysis/arith/simplify.h"
 #include "analysis/base/limit.h"
 #include "analysis/base/text.h"
+#include "analysis/ir/build.h"
 #include "analysis/ir/substitute.h"
 #include "analysis/schedule/fill_padding.h"
 #include "analysis/schedule/layout_primitives.h"
@@ -16,26 +18,77 @@ using Raises = Refusal::Raises;
 
 std::string shape_text(std::span<const Expr> shape) { return concat("(", join(shape, ", "), ")"); }
 
-void for_each_match(const Call& call, llvm::function_ref<void(const ir::Block&, const ir::Match&)> visit) {
-  ir::walk(call.function().body, [&](const ir::Stmt& stmt) {
+void for_each_match(const ir::Stmt& body, llvm::function_ref<void(const ir::Block&, const ir::Match&)> visit) {
+  ir::walk(body, [&](const ir::Stmt& stmt) {
     if (const auto* block = stmt.as<ir::Block>()) {
       for (const ir::Match& match : block->matches) visit(*block, match);
     }
   });
 }
 
-/// Refuses a buffer that is a view of another. Unless `views_follow`, also one of which there are views.
-void require_own_storage(const Call& call, const ir::Buffer& buffer, bool views_follow) {
-  for_each_match(call, [&](const ir::Block& block, const ir::Match& match) {
-    const bool is_view = match.buffer == buffer;
-    if (!is_view && (views_follow || match.source.buffer != buffer)) return;
-    call.refuse({.rule = "not-allocated",
-                 .message = concat("cannot change the layout of ", named(buffer), ", since ", named(block), " matches ",
-                                   named(match.buffer), " to ", match.source),
+void require_own_storage(const Call& call, const ir::Buffer& buffer) {
+  for_each_match(call.function().body, [&](const ir::Block& /*block*/, const ir::Match& match) {
+    if (match.buffer != buffer) return;
+    call.refuse(
+        {.rule = "not-allocated",
+         .message = concat("cannot change the layout of ", named(buffer), ", which is a view of ", match.source),
+         .help = concat("change that of ", named(match.source.buffer))});
+  });
+}
+
+/// Whether the map moves the matched region as a whole, so that the view's dimensions are still the last ones.
+bool keeps_view(const IndexMap& map, const ir::Match& match, arith::Facts facts) {
+  const size_t rank = match.buffer->shape.size();
+  if (map.outputs.size() < rank) return false;
+  std::vector<Expr> offsets;
+  for (const ir::Range& range : std::span(match.source.ranges).last(rank)) {
+    offsets.push_back(ir::Var("offset", range.extent.type()));
+    facts = facts.with_range(offsets.back().var(), ir::range_to(range.extent));
+  }
+  const std::vector<Expr> corner = map(access::source_indices(match, std::vector<Expr>(rank, 0)));
+  const std::vector<Expr> element = map(access::source_indices(match, offsets));
+  offsets.insert(offsets.begin(), corner.size() - rank, 0);
+  for (size_t i = 0; i < corner.size(); ++i) {
+    if (!arith::evidently_equal(element[i], corner[i] + offsets[i], facts)) return false;
+  }
+  return true;
+}
+
+void require_views_kept(Call& call, const ir::Buffer& buffer, const IndexMap& map) {
+  const ir::Function& function = call.function();
+  for_each_match(function.body, [&](const ir::Block& block, const ir::Match& match) {
+    if (match.source.buffer != buffer) return;
+    const arith::Facts facts = ranges_at(function, ir::find_block(function.body, block.label));
+    if (keeps_view(map, match, with_domains(facts, block))) {
+      if (call.releases().newest() < 26) return;
+      return call.tvm_refuses(
+          concat("since 0.26 it does not move a buffer that has a view, as ", named(match.buffer), " is"),
+          "change the layout before the match is made");
+    }
+    call.refuse({.rule = "index-map",
+                 .message = concat("the new layout takes ", match.source, " apart, which ", named(block),
+                                   " matches to ", named(match.buffer)),
                  .help = "change the layout before tensorize, or whatever else made the match",
                  .notes = {{"the match is made here", match.buffer->origin}},
-                 .raises = is_view ? Raises::ScheduleError : Raises::InternalError});
+                 .raises = Raises::InternalError});
   });
+}
+
+/// From the buffer, and from each view of it in `body`, to one that has the separators.
+ir::BufferMap separated(const ir::Stmt& body, const ir::Buffer& buffer, const std::vector<int64_t>& separators) {
+  ir::BufferMap buffers;
+  const auto separate = [&](const ir::Buffer& old) {
+    ir::BufferInfo info = *old;
+    // A view of a lower rank lies between two separators.
+    info.axis_separators =
+        old->shape.size() == buffer->shape.size() ? separators : std::vector<int64_t>(separators.size(), 0);
+    buffers.emplace(old, ir::Buffer(std::move(info)));
+  };
+  separate(buffer);
+  for_each_match(body, [&](const ir::Block& /*block*/, const ir::Match& match) {
+    if (buffers.contains(match.source.buffer)) separate(match.buffer);
+  });
+  return buffers;
 }
 
 /// The block that allocates the buffer, else the root.
@@ -116,6 +169,17 @@ void require_no_padding(Call& call, const ir::Buffer& buffer, const Image& image
                .witness = dense.witness});
 }
 
+IndexMap require_inverse(const Call& call, const ir::Buffer& buffer, const Image& image) {
+  if (std::optional<IndexMap> inverse = image.inverse()) return std::move(*inverse);
+  const std::optional<std::string> unreadable = image.why_unreadable();
+  if (!unreadable) throw LimitExceeded("the padding of this layout could not be located");
+  call.refuse(
+      {.rule = "index-map",
+       .message = concat("cannot tell the padding of ", named(buffer), " from its elements, since ", *unreadable),
+       .help = "pass assume_injective_transform=True in place of pad_value",
+       .raises = Raises::InternalError});
+}
+
 }  // namespace
 
 void transform_layout(Schedule& schedule, Origin origin, const BlockHandle& handle, const ir::Buffer& buffer,
@@ -123,7 +187,8 @@ void transform_layout(Schedule& schedule, Origin origin, const BlockHandle& hand
   Call call(schedule, "transform_layout", origin, handle.function);
   const BlockSite owner = owner_of(call.locate(handle), buffer);
   require_rank(call, map, buffer->shape.size(), named(buffer));
-  require_own_storage(call, buffer, false);
+  require_own_storage(call, buffer);
+  require_views_kept(call, buffer, map);
   if (options.pad_value) require_pad_value(call, buffer, *options.pad_value);
   if (options.pad_value && options.assume_injective) {
     call.tvm_refuses("it does not look for padding in a map that is assumed to be injective",
@@ -136,16 +201,15 @@ void transform_layout(Schedule& schedule, Origin origin, const BlockHandle& hand
   ir::BufferInfo info = *buffer;
   info.shape = image.shape();
   info.strides.clear();
-  if (!map.separators.empty() || info.shape.size() != buffer->shape.size()) info.axis_separators = map.separators;
+  if (info.shape.size() != buffer->shape.size()) info.axis_separators.clear();
   const ir::Buffer moved(std::move(info));
 
   ir::Stmt body = call.function().body;
   const arith::Verdict dense = image.is_dense();
   if (options.pad_value && !dense.proved() && !map.inverse) {
     require_rank(call, *options.pad_value, moved->shape.size(), "the new layout");
-    const std::optional<IndexMap> inverse = image.inverse();
-    if (!inverse) throw LimitExceeded("the padding of this layout could not be located");
-    body = fill_padding(call, owner, {buffer, moved, map, *inverse, image, *options.pad_value});
+    const IndexMap inverse = require_inverse(call, buffer, image);
+    body = fill_padding(call, owner, {buffer, moved, map, inverse, image, *options.pad_value});
   } else if (!dense.proved() && !is_trusted && !map.inverse && !image.why_unreadable()) {
     require_no_padding(call, buffer, image, dense);
   }
@@ -156,25 +220,16 @@ void transform_layout(Schedule& schedule, Origin origin, const BlockHandle& hand
     return indices;
   };
   body = move_accesses(body, access::facts_of(call.function()), buffer, moved, relocate);
-  commit_with_buffer(call, std::move(body), buffer, moved);
+  if (map.separators.empty()) return commit_with_buffer(call, std::move(body), buffer, moved);
+  const ir::BufferMap buffers = separated(body, moved, map.separators);
+  commit_with_buffer(call, ir::replace_buffers(body, buffers), buffer, buffers.at(moved));
 }
 
 void set_axis_separator(Schedule& schedule, Origin origin, const BlockHandle& handle, const ir::Buffer& buffer,
                         const std::vector<int64_t>& separators) {
   Call call(schedule, "set_axis_separator", origin, handle.function);
-  require_own_storage(call, buffer, true);
-  ir::BufferMap moved;
-  const auto separate = [&](const ir::Buffer& old) {
-    ir::BufferInfo info = *old;
-    // A view of a lower rank lies between two separators.
-    info.axis_separators =
-        old->shape.size() == buffer->shape.size() ? separators : std::vector<int64_t>(separators.size(), 0);
-    moved.emplace(old, ir::Buffer(std::move(info)));
-  };
-  separate(buffer);
-  for_each_match(call, [&](const ir::Block& /*block*/, const ir::Match& match) {
-    if (moved.contains(match.source.buffer)) separate(match.buffer);
-  });
+  require_own_storage(call, buffer);
+  const ir::BufferMap moved = separated(call.function().body, buffer, separators);
   commit_with_buffer(call, ir::replace_buffers(call.function().body, moved), buffer, moved.at(buffer));
 }
 

@@ -2,6 +2,8 @@
 
 import pytest
 import tvm
+from tvm.s_tir.schedule.transform import tile_with_tensor_intrin
+from tvm.s_tir.tensor_intrin.x86 import VNNI_DOT_16x4_INTRIN
 from tvm.script import tirx as T
 from tvm.tirx import IndexMap
 
@@ -111,6 +113,7 @@ def test_overlap():
 def test_unusable_pad_values():
     start().transform_layout("double", "Y", lambda r, c: (r, c % 8))  # expect: error[pad-value]
     start().transform_layout("double", "Y", lambda r, c: (r, c % 8), pad_value=0)  # expect: error[pad-value]
+    start().transform_layout("double", "Y", lambda r, c: (r, r + c), pad_value=0.0)  # expect: error[index-map]
     with pytest.raises(tvm.s_tir.ScheduleError):
         start().transform_layout("double", "Y", lambda r, c: (r, c % 8), pad_value=T.float16(0))
 
@@ -125,3 +128,40 @@ def test_unusable_block_maps():
     sch = start()
     sch.compute_at("double", sch.get_loops("shift")[0])
     sch.transform_block_layout("shift", lambda r, c: (c, r))  # expect: error[not-nested]
+
+
+def test_views_move_as_a_whole():
+    @T.prim_func(private=True, s_tir=True)
+    def rows(X: T.Buffer((8, 4)), Z: T.Buffer((8, 4))):
+        for r in range(8):
+            with T.sblock("row"):
+                u = T.axis.remap("S", [r])
+                Row = T.match_buffer(Z[u, 0:4], (4,), offset_factor=1)
+                for c in range(4):
+                    Row[c] = X[u, c]
+
+    sch = start(rows)
+    sch.transform_layout("row", "Z", lambda r, c: (r % 2, r // 2, c))  # expect: warning[tvm-refuses]
+    assert written_shape(sch, "row") == [2, 4, 4]
+    start(rows).transform_layout("row", "Z", lambda r, c: (c, r))  # expect: error[index-map]
+
+
+def test_tiling_for_an_intrinsic():
+    def product(columns):
+        @T.prim_func(private=True, s_tir=True)
+        def function(X: T.Buffer((8,), "uint8"), W: T.Buffer((columns, 8), "int8"), Z: T.Buffer((columns,), "int32")):
+            for c, k in T.grid(columns, 8):
+                with T.sblock("dot"):
+                    v, w = T.axis.remap("SR", [c, k])
+                    with T.init():
+                        Z[v] = 0
+                    Z[v] = Z[v] + T.Cast("int32", X[w]) * T.Cast("int32", W[v, w])
+
+        return start(function)
+
+    sch = product(48)
+    first = tile_with_tensor_intrin(sch, sch.get_sblock("dot"), VNNI_DOT_16x4_INTRIN)
+    assert [int(sch.get(loop).extent) for loop in sch.get_loops("dot")] == [3, 2, 16, 4]
+    assert int(sch.get(first).extent) == 16
+    ragged = product(40)
+    assert tile_with_tensor_intrin(ragged, ragged.get_sblock("dot"), VNNI_DOT_16x4_INTRIN) is None
