@@ -1,3 +1,7 @@
+#include <algorithm>
+
+#include "analysis/arith/iter_map.h"
+#include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/ir/substitute.h"
 #include "analysis/schedule/dataflow.h"
@@ -19,6 +23,20 @@ ir::Stmt refresh_readers(const Call& call, const ir::Stmt& root, const ir::Buffe
   });
 }
 
+/// TVM inlines a block only if what it stores is a whole box.
+void check_fills_box(Call& call, const BlockSite& block, const ir::Store& store) {
+  auto is_plain = [](const ir::Expr& index) { return index.is(ir::Op::Var); };
+  if (std::all_of(store.indices.begin(), store.indices.end(), is_plain)) return;
+  std::vector<ir::Var> iters;
+  iters.reserve(block->iters.size());
+  for (const ir::BlockIter& iter : block->iters) iters.push_back(iter.var);
+  const arith::Facts facts = with_domains(ranges_at(call.function(), block.path()), *block);
+  const auto map = arith::IterMap::detect(store.indices, iters, ir::bool_literal(true), facts);
+  if (!map || map->is_onto(call.prover()) != arith::Truth::Refuted) return;
+  call.tvm_refuses(concat("the indices of ", ir::load(store.buffer, store.indices), " fill only a part of their box"),
+                   "choose a factor that divides the extent");
+}
+
 }  // namespace
 
 void compute_inline(Schedule& schedule, Origin origin, const BlockHandle& handle) {
@@ -31,6 +49,7 @@ void compute_inline(Schedule& schedule, Origin origin, const BlockHandle& handle
   require_not_output(call, scope, *block, "inline it into its producer with reverse_compute_inline");
   const Inverse inverse = require_inverse(call, block, store.buffer, store.indices);
   require_plain_accesses(call, scope, *block, store.buffer);
+  check_fills_box(call, block, store);
 
   auto computed = [&](const ir::Expr& load) {
     return ir::cast(load.type(), ir::substitute(store.value, inverse.at(load.operands())));

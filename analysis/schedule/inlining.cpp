@@ -1,8 +1,5 @@
 #include "analysis/schedule/inlining.h"
 
-#include <algorithm>
-
-#include "analysis/arith/iter_map.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/schedule/affine.h"
@@ -14,18 +11,6 @@ auto on_loads(const ir::Buffer& buffer, ir::ExprRewriter replacement) {
   return [&buffer, replacement](const ir::Expr& expr) {
     return expr.is(ir::Op::Load) && expr.buffer() == buffer ? replacement(expr) : expr;
   };
-}
-
-/// False only if that is shown.
-bool fills_its_box(const Call& call, const ir::Block& block, std::span<const ir::Expr> indices,
-                   const arith::Facts& facts) {
-  if (std::all_of(indices.begin(), indices.end(), [](const ir::Expr& index) { return index.is(ir::Op::Var); }))
-    return true;
-  std::vector<ir::Var> iters;
-  iters.reserve(block.iters.size());
-  for (const ir::BlockIter& iter : block.iters) iters.push_back(iter.var);
-  const auto map = arith::IterMap::detect(indices, iters, ir::bool_literal(true), facts);
-  return !map || map->is_onto(call.prover()) != arith::Truth::Refuted;
 }
 
 }  // namespace
@@ -59,9 +44,6 @@ Inverse require_inverse(Call& call, const BlockSite& block, const ir::Buffer& bu
     if (!ir::uses(block->body, loop->var)) continue;
     refuse_inline(call, *block, concat("its body uses the loop ", named(*loop)),
                   "bind the loop to an iterator of the block, and use that");
-  }
-  if (!fills_its_box(call, *block, indices, facts)) {
-    call.tvm_refuses(concat(subject, " fill only a part of their box"), "choose a factor that divides the extent");
   }
   for (const ir::Expr& index : indices) check_unit_strides(call, *block, index, facts);
   if (inverse.truth == arith::Truth::Unknown) call.unproved(concat(subject, " can be inverted"));

@@ -133,6 +133,12 @@ def test_short_last_row():
     sch.compute_inline(cache)  # expect: warning[tvm-refuses]
 
 
+def test_short_last_row_of_reads():
+    sch = tvm.s_tir.Schedule(chain)
+    cache = sch.reindex_cache_write("shift", 0, "local", lambda v: [v // 3, v % 3])
+    sch.reverse_compute_inline(cache)
+
+
 def test_short_last_row_of_writes():
     sch = rows(7)
     sch.compute_at("tile", sch.get_loops("untile")[0])  # expect: warning[tvm-refuses]
