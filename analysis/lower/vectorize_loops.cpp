@@ -103,7 +103,7 @@ class Vectorizer {
     // The side that reads memory is the usual one; the other is padding.
     const bool swapped = !has_load(choice[1]) && has_load(choice[2]);
     const Expr condition = for_all_lanes(swapped ? arith::simplify(logical_not(choice[0]), facts) : choice[0], facts);
-    const Expr usual = condition.defined() ? vector(choice[swapped ? 2 : 1], facts) : Expr();
+    Expr usual = condition.defined() ? vector(choice[swapped ? 2 : 1], facts) : Expr();
     if (!usual.defined() || condition.is_true()) return usual;
     const Expr padding = vector(choice[swapped ? 1 : 2], facts);
     return padding.defined() ? if_then_else(condition, broadcast(usual, width_), broadcast(padding, width_)) : Expr();

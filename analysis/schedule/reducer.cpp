@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
+#include "analysis/ir/extreme.h"
 
 namespace heddle::schedule {
 namespace {
@@ -56,18 +56,10 @@ constexpr std::array kReducers = std::to_array<Reducer>({
     {2, {Identity::MinusOne, Identity::Greatest}, lowest_best<Op::Lt>},
 });
 
-double largest_float(ir::Type type) {
-  if (type == ir::kFloat16) return 0x1.ffcp15;
-  if (type == ir::kBFloat16) return 0x1.fep127;
-  return type == ir::kFloat64 ? std::numeric_limits<double>::max() : std::numeric_limits<float>::max();
-}
-
+/// None for an extreme that is not known.
 Expr value_of(Identity identity, ir::Type type) {
-  if (identity == Identity::Least || identity == Identity::Greatest) {
-    const bool least = identity == Identity::Least;
-    if (type.is_float()) return ir::float_literal(least ? -largest_float(type) : largest_float(type), type);
-    return ir::int_literal(least ? type.min_value() : type.max_value(), type);
-  }
+  if (identity == Identity::Least || identity == Identity::Greatest)
+    return ir::extreme_value(type, identity == Identity::Greatest);
   if (identity == Identity::MinusOne) return ir::cast(type, -1);
   return ir::int_literal(identity == Identity::One ? 1 : 0, type);
 }
@@ -182,7 +174,9 @@ class Reader {
       if (reduction.terms.empty()) continue;
       for (size_t i = 0; i < results.size(); ++i) {
         const ir::Type type = accumulators[i].type();
-        const Expr identity = ir::broadcast(value_of(reducer.identities.at(i), type.element()), type.lanes);
+        const Expr scalar = value_of(reducer.identities.at(i), type.element());
+        if (!scalar.defined()) continue;
+        const Expr identity = ir::broadcast(scalar, type.lanes);
         if (ir::equal(reduction.identities[i], identity)) continue;
         refuse(concat(accumulators[i], " starts at ", reduction.identities[i], ", not at the reducer's identity"),
                concat("start it at ", identity, ", and bring in any other value in a later block"));

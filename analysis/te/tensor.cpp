@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 #include <unordered_set>
 
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
+#include "analysis/ir/extreme.h"
 #include "analysis/ir/visit.h"
 
 namespace heddle::te {
@@ -15,24 +15,10 @@ Axis make_axis(std::string name, ir::Range domain, Origin origin) {
   return {ir::Var(std::move(name), domain.extent.type(), origin), std::move(domain)};
 }
 
-ir::Expr extreme_value(ir::Type type, bool greatest) {
-  static constexpr std::array kLargest = std::to_array<std::pair<ir::Type, double>>({
-      {ir::kFloat64, std::numeric_limits<double>::max()},
-      {ir::kFloat32, std::numeric_limits<float>::max()},
-      {ir::kFloat16, 0x1.ffcp15},
-      {ir::kBFloat16, 0x1.fep127},
-  });
-  for (const auto& [known, largest] : kLargest) {
-    if (known == type) return ir::float_literal(greatest ? largest : -largest, type);
-  }
-  if (type.is_float() || (greatest && type.kind == ir::TypeKind::UInt && type.bits == 64)) return {};
-  return ir::int_literal(greatest ? type.max_value() : type.min_value(), type);
-}
-
 std::optional<Reducer> plain_reducer(ir::Op op, ir::Type type) {
   const ir::Var left("x", type);
   const ir::Var right("y", type);
-  const ir::Expr identity = op == ir::Op::Add ? ir::cast(type, 0) : extreme_value(type, op == ir::Op::Min);
+  const ir::Expr identity = op == ir::Op::Add ? ir::cast(type, 0) : ir::extreme_value(type, op == ir::Op::Min);
   if (!identity.defined()) return {};
   return Reducer{{left}, {right}, {ir::binary(op, left, right)}, {identity}};
 }

@@ -29,10 +29,7 @@ struct Reducer {
   std::vector<ir::Expr> identities;
 };
 
-/// The greatest or the least finite value of a type; none if a literal cannot hold it, or it is not known.
-ir::Expr extreme_value(ir::Type type, bool greatest);
-
-/// The reducer of `ir::Op::Add`, `Min` or `Max`. Empty if its identity is an `extreme_value` that is none.
+/// The reducer of `ir::Op::Add`, `Min` or `Max`. Empty if its identity is an `ir::extreme_value` that is none.
 std::optional<Reducer> plain_reducer(ir::Op op, ir::Type type);
 
 struct Reduction {

@@ -6,6 +6,7 @@
 
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
+#include "analysis/ir/extreme.h"
 #include "analysis/ir/intrinsic.h"
 #include "analysis/script/python/containers.h"
 #include "analysis/script/tvm/api.h"
@@ -98,7 +99,7 @@ Value immediate(Invocation& in) { return wrap(in.vm, converted(in.vm, in["value"
 
 template <bool IsMax>
 Value limit(Invocation& in) {
-  const Expr value = te::extreme_value(in.type("dtype"), IsMax);
+  const Expr value = ir::extreme_value(in.type("dtype"), IsMax);
   if (!value.defined()) unmodelled(in.vm, concat("the range of ", in.type("dtype")));
   return wrap(in.vm, value);
 }
