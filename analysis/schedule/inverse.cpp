@@ -82,9 +82,12 @@ Inverse invert(std::span<const ir::Expr> indices, const ir::Block& block, const 
 
   for (const ir::BlockIter& iter : block.iters) {
     if (!iter.domain.extent.is_int(1)) continue;
-    const auto index =
-        std::find_if(indices.begin(), indices.end(), [&](const ir::Expr& e) { return e.same(iter.var); });
-    inverse.iters[iter.var] = index == indices.end() ? iter.domain.min : inverse.element[index - indices.begin()];
+    inverse.iters[iter.var] = iter.domain.min;
+    for (size_t i = indices.size(); i-- > 0;) {
+      if (!ir::uses(indices[i], iter.var)) continue;
+      const auto shift = arith::simplify(indices[i] - iter.var).as_int();
+      if (shift) inverse.iters[iter.var] = inverse.element[i] - *shift;
+    }
   }
   return inverse;
 }

@@ -179,5 +179,9 @@ def replay(function: Any, arguments: list[Values]) -> list[Values]:
     results = [dict(values) for values in arguments]
     for parameter, values in zip(function.params, results, strict=True):
         machine.memory(parameter).copies[frozenset()] = values
-    machine.statement(function.body)()
+    root = function.body.block
+    is_split = "T.thread_binding" in function.script() and type(root.body).__name__ == "SeqStmt"
+    for nest in root.body.seq if is_split else [root.body]:
+        machine.threads = {"kernel": next(machine.launches)}  # On a GPU, each nest is at least one kernel.
+        machine.statement(nest)()
     return results

@@ -20,6 +20,7 @@ tvm: Any = importlib.import_module("tvm")
 numpy: Any = importlib.import_module("numpy")
 
 SECONDS_PER_QUESTION = 60
+INPUT_SETS = 4  # A maximum hides most of its terms, so one set may not show a wrong one.
 
 
 def reason_of(error: Exception) -> str:
@@ -64,7 +65,7 @@ def schedule(preamble: str, calls: list[str]) -> dict[str, Any]:
 
 def agree(results: list[Values], expected: list[Values]) -> bool:
     pairs = zip(results, expected, strict=True)
-    return all(math.isclose(got[i], want[i], rel_tol=1e-4, abs_tol=1e-2) for got, want in pairs for i in want)
+    return all(math.isclose(got[i], want[i], rel_tol=1e-4, abs_tol=1e-3) for got, want in pairs for i in want)
 
 
 def placed(function: Any) -> Any:
@@ -79,11 +80,11 @@ def shapes_of(function: Any) -> list[list[int]]:
 
 
 @functools.lru_cache(maxsize=64)
-def reference(preamble: str) -> tuple[list[Values], list[Values]]:
+def reference(preamble: str, seed: int) -> tuple[list[Values], list[Values]]:
     """Arguments for the unscheduled program, and what it makes of them."""
-    function, random = parse(preamble)["main"], Random(0)
+    function, random = parse(preamble)["main"], Random(seed)
     arguments: list[Values] = [
-        {index: random.randint(-9, 9) for index in itertools.product(*map(range, shape))}
+        {index: random.uniform(-2, 2) for index in itertools.product(*map(range, shape))}
         for shape in shapes_of(function)
     ]
     return arguments, replay(placed(function), arguments)
@@ -91,18 +92,21 @@ def reference(preamble: str) -> tuple[list[Values], list[Values]]:
 
 def fault_in_replay(preamble: str, calls: list[str]) -> str:
     function = restart(preamble, calls, dict(parse(preamble)))
-    arguments, expected = reference(preamble)
     try:
         function = placed(function)
     except Exception:
         return "cannot be lowered"
-    try:
-        results = replay(function, arguments)
-    except FaultError as error:
-        return str(error)
-    if any(math.isnan(value) for values in results for value in values.values()):
-        return "uses an unwritten value"
-    return "" if agree(results, expected) else "gives other numbers"
+    for seed in range(INPUT_SETS):
+        arguments, expected = reference(preamble, seed)
+        try:
+            results = replay(function, arguments)
+        except FaultError as error:
+            return str(error)
+        if any(math.isnan(value) for values in results for value in values.values()):
+            return "uses an unwritten value"
+        if not agree(results, expected):
+            return "gives other numbers"
+    return ""
 
 
 def fault_when_built(preamble: str, calls: list[str]) -> str:
@@ -110,7 +114,7 @@ def fault_when_built(preamble: str, calls: list[str]) -> str:
     function = restart(preamble, calls, dict(parse(preamble)))
     if "T.thread_binding" in function.script():
         return ""
-    arguments, expected = reference(preamble)
+    arguments, expected = reference(preamble, 0)
     child = os.fork()
     if child == 0:
         signal.alarm(SECONDS_PER_QUESTION // 2)

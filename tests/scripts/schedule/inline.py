@@ -172,6 +172,6 @@ def test_another_reader_is_left_without_a_writer():
 def test_producer_that_was_moved_behind():
     sch = tvm.s_tir.Schedule(chain)
     sch.cache_write("shift", 0, "local")
-    sch.reverse_compute_at("double", sch.get_loops("Z_local")[0])
+    sch.reverse_compute_at("double", sch.get_loops("Z_local")[0])  # expect: error[uninitialized-read]
     sch.reverse_compute_inline("shift")
     assert len(sch.get_child_blocks(sch.get_sblock("root"))) == 2

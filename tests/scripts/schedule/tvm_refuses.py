@@ -162,3 +162,23 @@ def flat_sums(X: T.Buffer((2, 3, 4)), Y: T.Buffer((6,))):
 def test_moving_a_reduction_with_a_flat_index():
     sch = tvm.s_tir.Schedule(flat_sums)
     sch.compute_at("sum", sch.get_loops("copy")[0])  # expect: warning[tvm-refuses]
+
+
+@T.prim_func(s_tir=True)
+def second_column(X: T.Buffer((4, 2)), Y: T.Buffer((4, 1))):
+    Twice = T.sblock_alloc_buffer((4, 2))
+    for i, j in T.grid(4, 2):
+        with T.sblock("twice"):
+            u, v = T.axis.remap("SS", [i, j])
+            Twice[u, v] = X[u, v] * 2.0
+    for i, j in T.grid(4, 1):
+        with T.sblock("slice"):
+            u, v = T.axis.remap("SS", [i, j])
+            Y[u, v] = Twice[u, v + 1]
+
+
+def test_shift_on_an_iterator_with_one_value():
+    sch = tvm.s_tir.Schedule(second_column)
+    sch.reverse_compute_inline("slice")
+    sch.cache_write("twice", 0, "global")
+    sch.compute_inline("twice")
