@@ -56,17 +56,23 @@ Fault wrong_element(const ir::Buffer& buffer, int64_t offset, const Sample& expe
   return fault;
 }
 
-Fault race(const Race& race) {
-  return {.diagnostic = {.rule = "data-race",
-                         .message = concat("a thread reads an element of ", quote(race.buffer->name),
-                                           " that another writes in the same kernel, and nothing orders them"),
-                         .origin = race.read,
-                         .notes = {{"it is written here", race.write}},
-                         .witness = arith::describe(race.where),
-                         .help = "keep the two in separate kernels, or pass the value through shared memory"},
-          .key = "race",
-          .buffers = {race.buffer},
-          .only_on_gpu = true};
+Fault describe(const Race& race) {
+  Fault fault{.diagnostic = {.rule = "data-race", .origin = race.read, .witness = arith::describe(race.where)},
+              .key = "race",
+              .buffers = {race.buffer},
+              .only_on_gpu = true};
+  Diagnostic& diagnostic = fault.diagnostic;
+  const std::string name = quote(race.buffer->name);
+  if (race.write.known()) {
+    diagnostic.message = concat("a thread reads an element of ", name,
+                                " that another writes in the same kernel, and nothing orders them");
+    diagnostic.notes.push_back({"it is written here", race.write});
+    diagnostic.help = "keep the two in separate kernels, or pass the value through shared memory";
+  } else {
+    diagnostic.message = concat("several threads update the same element of ", name, " at once");
+    diagnostic.help = "give each thread its own elements, or accumulate in a buffer of the scope \"local\"";
+  }
+  return fault;
 }
 
 std::optional<Fault> compare(const ir::Function& function, const Trial& before, const Trial& after,
@@ -80,7 +86,7 @@ std::optional<Fault> compare(const ir::Function& function, const Trial& before, 
       return wrong_element(function.params[param].buffer, static_cast<int64_t>(i), expected, found, sizes);
     }
   }
-  return after.race ? std::optional(race(*after.race)) : std::nullopt;
+  return after.race ? std::optional(describe(*after.race)) : std::nullopt;
 }
 
 }  // namespace

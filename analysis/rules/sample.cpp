@@ -94,8 +94,8 @@ Sample compute(const ir::Expr& expr, std::span<const Sample> operands) {
 Sample Sample::input(ir::Type type, uint64_t seed) {
   for (int round = 0; round < 3; ++round) seed = (seed ^ (seed >> 29)) * 0xBF58476D1CE4E5B9ULL + 1;
   const auto bits = static_cast<int64_t>(seed >> 24);
-  // Mostly positive, for roots and logarithms; and integers small enough to be indices and not to overflow.
-  Sample sample = type.is_float() ? of_real(std::ldexp(static_cast<double>(bits), -39) - 0.25)
+  // Of both signs, so that no maximum hides a partial sum; and integers small enough to be indices and not to overflow.
+  Sample sample = type.is_float() ? of_real(std::ldexp(static_cast<double>(bits), -39) - 1)
                                   : Sample{.integer = bits % std::min<int64_t>(type.max_value(), 7) + (bits >> 30 & 1)};
   sample.standing = Standing::Input;
   return sample;

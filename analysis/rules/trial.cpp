@@ -241,10 +241,10 @@ class Machine {
     if (is_virtual && loop.thread != "vthread" && std::any_of(loops_.begin(), loops_.end(), is_same_axis))
       throw Inconclusive();
     // Loops around all bound loops run on the host, and launch anew each time.
-    if (place && std::none_of(loops_.begin(), loops_.end(), [](const ir::For* outer) { return place_in_grid(*outer); }))
-      ++epoch_;
+    if (place && places_.empty()) ++epoch_;
 
     loops_.push_back(&loop);
+    if (place) places_.push_back(*place);
     std::deque<Lane> copies;
     Lanes active;
     for (int64_t trip = 0; trip < (place ? 1 : trips); ++trip) {
@@ -261,6 +261,7 @@ class Machine {
       active.clear();
     }
     loops_.pop_back();
+    if (place) places_.pop_back();
   }
 
   void execute(const ir::Store& store, const Lanes& lanes) {
@@ -276,6 +277,27 @@ class Machine {
       cell->threads |= uint64_t{1} << lanes[i]->thread % 64;
       cell->blocks |= uint64_t{1} << lanes[i]->block % 64;
     }
+    if (lanes.size() == 1 || trial_.race) return;
+
+    // Threads may all store one value, unless a thread that comes late would store another.
+    llvm::SmallDenseMap<const Cell*, Lane*, 16> first_writers;
+    for (size_t i = 0; i < lanes.size() && !trial_.race; ++i) {
+      Lane& first = *first_writers.try_emplace(results[i].first, lanes[i]).first->second;
+      if (!are_other_iterations(first, *lanes[i]) || !results[i].second.is_known()) continue;
+      const Sample late = evaluate(store.value, *lanes[i]);
+      if (late.is_known() && differ(late, results[i].second)) note_race(store.buffer, store.origin, {}, *lanes[i]);
+    }
+  }
+
+  /// Whether two threads differ along an axis that a loop around this place is bound to.
+  bool are_other_iterations(const Lane& a, const Lane& b) const {
+    return std::any_of(places_.begin(), places_.end(),
+                       [&](size_t place) { return a.place.at(place) != b.place.at(place); });
+  }
+
+  void note_race(const ir::Buffer& buffer, Origin read, Origin write, Lane& lane) {
+    trial_.race = Race{buffer, read, write, sizes_};
+    for (const ir::For* loop : loops_) trial_.race->where.emplace_back(loop->var, integer(loop->var, lane));
   }
 
   Cell& cell_of(const ir::Buffer& buffer, std::span<const Expr> indices, Lane& lane) {
@@ -295,8 +317,7 @@ class Machine {
     // The barriers that shared memory will get may happen to order the threads of one block.
     if (by_others && !trial_.race && ir::parse_storage(expr.buffer()->scope) == ir::Storage::Global &&
         ((cell.blocks >> lane.block % 64 & 1) == 0 || !has_shared_memory_)) {
-      trial_.race = Race{expr.buffer(), expr.origin(), cell.written, sizes_};
-      for (const ir::For* loop : loops_) trial_.race->where.emplace_back(loop->var, integer(loop->var, lane));
+      note_race(expr.buffer(), expr.origin(), cell.written, lane);
     }
     return cell.value;
   }
@@ -357,6 +378,7 @@ class Machine {
   Lane host_;
   std::vector<ir::Buffer> for_launches_;  ///< The shared and local buffers that stand outside all nests.
   std::vector<const ir::For*> loops_;
+  std::vector<size_t> places_;     ///< The axes of the grid that `loops_` are bound to.
   int epoch_ = 0;                  ///< Counts the launches and barriers so far.
   int64_t budget_ = kTrialBudget;  ///< For what `measure` does not see.
   Trial trial_;

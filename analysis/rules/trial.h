@@ -10,11 +10,12 @@
 /// Plain evaluation of a whole function, to find witnesses against it. A trial can show a fault, never its absence.
 namespace heddle::rules {
 
-/// A thread reads an element of global memory that only others wrote, in the same launch, with no barrier between.
+/// A thread reads an element of global memory that only others wrote, in the same launch, with no barrier between; or
+/// several threads update one element in the same statement.
 struct Race {
   ir::Buffer buffer;
   Origin read;
-  Origin write;
+  Origin write;             ///< Unknown for an update.
   arith::Assignment where;  ///< The loops around the read.
 };
 

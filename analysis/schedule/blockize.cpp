@@ -95,7 +95,7 @@ class Wrapper {
     } else {
       first_at_.push_back(outer.iters.size());
     }
-    const ir::Var var(iter.var.name() + "_o", iter.var.type(), call_.origin());
+    ir::Var var(iter.var.name() + "_o", iter.var.type(), call_.origin());
     outer.iters.push_back({var, iter.kind, index.domain, index.value});
     return var;
   }

@@ -110,7 +110,7 @@ std::vector<ir::Expr> choose(const BlockSite& block, int64_t threshold, std::vec
 ir::Expr table_extent(const ir::BlockIter& iter, const arith::Facts& facts, std::vector<Obstacle>& obstacles) {
   const ir::Type type = iter.var.type();
   if (type != ir::kInt32) obstacles.push_back({concat("the iterator ", iter.var.name(), " is ", type, ", not int32")});
-  const ir::Expr end = arith::simplify(iter.domain.min + iter.domain.extent);
+  ir::Expr end = arith::simplify(iter.domain.min + iter.domain.extent);
   const int64_t last = arith::bounds_of(iter.value, facts).hi;
   if (end.as_int()) return last < ir::kInt32.max_value() ? ir::int_literal(std::max<int64_t>(last, 0) + 1, type) : end;
   obstacles.push_back({concat("the extent of ", iter.var.name(), " is not a constant")});

@@ -136,3 +136,34 @@ def test_global_memory_inside_a_bound_loop_is_private():
     sch = tvm.tir.Schedule(scratch_for_each_row)
     sch.bind(sch.get_loops("row")[0], "blockIdx.x")
     tvm.build(sch.mod, target="cuda")
+
+
+@T.prim_func
+def doubled_row_sums(X: T.Buffer((4, 6), "float32"), Y: T.Buffer((4,), "float32")):
+    Sum = T.alloc_buffer((4,), "float32", scope="shared")
+    for row, column in T.grid(4, 6):
+        with T.block("sum"):
+            r, c = T.axis.remap("SR", [row, column])
+            with T.init():
+                Sum[r] = T.float32(0)
+            Sum[r] = Sum[r] + X[r, c]
+    for row in range(4):
+        with T.block("double"):
+            r = T.axis.spatial(4, row)
+            Y[r] = Sum[r] * T.float32(2)
+
+
+def test_every_thread_accumulates_every_sum():
+    sch = tvm.tir.Schedule(doubled_row_sums)
+    (row,) = sch.get_loops("double")
+    sch.bind(row, "threadIdx.x")
+    sch.compute_at("sum", row)  # expect: error[data-race]
+    tvm.build(sch.mod, target="cuda")
+
+
+def test_each_thread_accumulates_its_own_sum():
+    sch = tvm.tir.Schedule(doubled_row_sums)
+    (row,) = sch.get_loops("double")
+    sch.compute_at("sum", row)
+    sch.bind(row, "threadIdx.x")
+    tvm.build(sch.mod, target="cuda")
