@@ -55,6 +55,9 @@ class Filler {
       : call_(call), layout_(layout), grid_(new_grid("")), facts_(with_domains(layout.image.facts(), grid_.block)) {
     for (const Expr& index : layout.inverse(grid_.point)) source_.push_back(tidy_index(index, facts_));
     is_padding_ = layout.image.is_padding(grid_.point, source_, facts_);
+    const std::vector<Expr> reached = layout_.map(source_);
+    const auto same = [&](const Expr& a, const Expr& b) { return arith::evidently_equal(a, b, facts_); };
+    leads_back_ = std::equal(reached.begin(), reached.end(), grid_.point.begin(), same);
   }
 
   ir::Stmt assumption() const {
@@ -81,11 +84,8 @@ class Filler {
       }
       body = ir::Stmt(loop->body);
     }
-    const std::vector<Expr> reached = layout_.map(source_);
-    const auto same = [&](const Expr& a, const Expr& b) { return arith::evidently_equal(a, b, facts_); };
     return ir::is_pure(layout_.value.outputs[0]) &&
-           !ir::contains(body, [&](const ir::Stmt& stmt) { return does_more(stmt); }) &&
-           std::equal(reached.begin(), reached.end(), grid_.point.begin(), same);
+           !ir::contains(body, [&](const ir::Stmt& stmt) { return does_more(stmt); });
   }
 
   /// The nest over the new shape.
@@ -136,6 +136,7 @@ class Filler {
   ir::Stmt choose_values(const ir::Stmt& stmt, std::span<const ir::Var> old, std::span<const Expr> point) const {
     if (const auto* store = stmt.as<ir::Store>()) {
       const Expr value = ir::if_then_else(at(is_padding_, point), value_at(point), store->value);
+      if (!leads_back_) return ir::Store{layout_.to, {point.begin(), point.end()}, value, store->origin};
       return ir::Store{store->buffer, store->indices, value, store->origin};
     }
     if (const auto* block = stmt.as<ir::Block>(); block != nullptr && !block->iters.empty()) {
@@ -158,6 +159,7 @@ class Filler {
       }
     }
     block.iters = std::move(own.block.iters);
+    if (!leads_back_) block.writes = {ir::point_region(layout_.to, own.point)};
     const auto choose = [&](const ir::Stmt& child) { return choose_values(child, old, own.point); };
     return ir::substitute(ir::map_children(std::move(block), choose), replaced);
   }
@@ -168,6 +170,8 @@ class Filler {
   arith::Facts facts_;
   std::vector<Expr> source_;  ///< The old indices, over the point of `grid_`.
   Expr is_padding_;
+  /// Whether the old indices of the padding map to the padding again. Those of a dimension of extent 1 do not.
+  bool leads_back_ = true;
 };
 
 }  // namespace
