@@ -134,7 +134,8 @@ TEST(Source, MovesEightHalvesAtOnce) {
   const Expr own = ramp(i * 8, 1, 8);
   std::string ptx;
   expect_compiles(threads({x}, i, 8, set(x, own, at(x, own) * at(x, own))).program, &ptx);
-  if (!IsSkipped()) EXPECT_THAT(ptx, AllOf(HasSubstr("ld.global.v4."), HasSubstr("st.global.v4.")));
+  if (IsSkipped()) return;
+  EXPECT_THAT(ptx, AllOf(HasSubstr("ld.global.v4."), HasSubstr("st.global.v4.")));
 }
 
 constexpr std::array kCompilers = {HEDDLE_CC " -std=c99", HEDDLE_CXX " -x c++ -std=c++11"};

@@ -312,7 +312,7 @@ class Reader {
   }
 
   Values unpack(const syntax::Expr& target, Value value, size_t count) {
-    const Values parts = value.as<ExprValue>() != nullptr ? Values{value} : items_of(vm_, value);
+    Values parts = value.as<ExprValue>() != nullptr ? Values{value} : items_of(vm_, value);
     if (parts.size() == count) return parts;
     mistake(vm_, "unpack-mismatch",
             concat("this has ", count_of(static_cast<long long>(count), "name"), " for ",

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+/* NOLINTBEGIN(readability-identifier-naming): The names are the driver's. */
 typedef enum { CUDA_SUCCESS = 0, CUDA_ERROR_INVALID_IMAGE = 200, CUDA_ERROR_NOT_FOUND = 500 } CUresult;
 typedef enum { CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8 } CUfunction_attribute;
 typedef const char* CUmodule;   /* The image, which is text. */
@@ -39,3 +40,4 @@ static inline CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned
   show_parameters(parameters);
   return CUDA_SUCCESS;
 }
+/* NOLINTEND(readability-identifier-naming) */

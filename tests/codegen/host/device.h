@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <string.h>
 
+// NOLINTBEGIN(readability-identifier-naming): The names are CUDA's.
 #define __global__
 #define __device__
 #define __forceinline__ inline
@@ -21,7 +22,7 @@ struct Index {
 };
 static thread_local Index threadIdx, blockIdx;
 static pthread_barrier_t heddle_barrier;
-alignas(16) unsigned char heddle_shared[1 << 16];
+alignas(16) inline unsigned char heddle_shared[1 << 16];
 
 inline void __syncthreads() { pthread_barrier_wait(&heddle_barrier); }
 inline void __trap() { __builtin_trap(); }
@@ -108,3 +109,4 @@ void heddle_launch(void (*kernel)(Parameters...), const unsigned* shape, void** 
   for (std::thread& thread : threads) thread.join();
   pthread_barrier_destroy(&heddle_barrier);
 }
+// NOLINTEND(readability-identifier-naming)

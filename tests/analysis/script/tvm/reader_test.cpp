@@ -129,8 +129,7 @@ TEST(Reader, MistakesAreLocatedErrors) {
            "for i in range(8 / 2):  # expect: type-mismatch \"//\" gives an integer\n  pass",
            "for i in [1, 2]:  # expect: invalid-tvmscript cannot loop\n  pass",
            "for i, j in T.grid(2, 2, 2):  # expect: unpack-mismatch 2 names for 3 values\n  pass",
-           "for i in range(2):\n  with T.block():\n    a, b = T.axis.remap('SS', [i])  # expect: invalid-tvmscript 1 "
-           "loop",
+           "for i in range(2):\n with T.block():\n  a, b = T.axis.remap('SS', [i])  # expect: invalid-tvmscript 1 loop",
            "with T.block():\n  a = T.axis.remap('S', [n])  # expect: invalid-tvmscript not the variable of a loop",
            "with T.block():\n  T.reads()\n  T.reads()  # expect: invalid-tvmscript already",
            "B = T.match_buffer(p)  # expect: invalid-argument needs a shape",
