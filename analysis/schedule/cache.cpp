@@ -110,6 +110,11 @@ ir::Region touched(const Call& call, const BlockSite& block, Side side, const ir
   for (size_t i = 0; i < region.ranges.size(); ++i) {
     const ir::Range whole = ir::range_to(buffer->shape[i]);
     if (arith::evidently(arith::within(whole, region.ranges[i]), outside)) region.ranges[i] = whole;
+    // The predicate may be all that keeps a tile inside the buffer, and the copy does not have it.
+    const ir::Expr inside = arith::within(region.ranges[i], whole);
+    if (!arith::evidently(inside, outside) && arith::evidently(inside, facts)) {
+      region.ranges[i] = arith::intersect(region.ranges[i], whole, outside);
+    }
   }
   return region;
 }

@@ -44,6 +44,10 @@ std::vector<ir::Range> inner_box(Call& call, const ir::Block& block, const Expr&
   for (const ir::BlockIter& iter : block.iters) iters.push_back(iter.var);
   std::vector<ir::Range> box;
   arith::Facts in_box = facts;
+  // What bounds only the iterators of a block further out becomes a predicate.
+  for (const Expr& part : ir::conjuncts(inside)) {
+    if (!ir::uses_any(part, iters)) in_box = in_box.assuming(part);
+  }
   for (const ir::BlockIter& iter : block.iters) {
     const std::optional<ir::Range> range = arith::relax(iter.var, iters, facts.assuming(inside));
     box.push_back(range.value_or(iter.domain));

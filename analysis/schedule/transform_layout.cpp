@@ -216,7 +216,11 @@ void transform_layout(Schedule& schedule, Origin origin, const BlockHandle& hand
 
   const auto relocate = [&](std::span<const Expr> old, const arith::Facts& facts) {
     std::vector<Expr> indices = map(old);
-    for (Expr& index : indices) index = tidy_index(index, facts);
+    for (size_t i = 0; i < indices.size(); ++i) {
+      const bool has_one_value =
+          moved->shape[i].is_int(1) && indices[i].type().is_scalar() && !indices[i].is(ir::Op::Var);
+      indices[i] = has_one_value ? ir::int_literal(0, indices[i].type()) : tidy_index(indices[i], facts);
+    }
     return indices;
   };
   body = move_accesses(body, access::facts_of(call.function()), buffer, moved, relocate);
