@@ -50,12 +50,13 @@ constexpr int kMaxLanes = 4096;
 }  // namespace
 
 int64_t Type::min_value() const {
-  if (kind != TypeKind::Int) return 0;
+  if (kind != TypeKind::Int || bits == 1) return 0;
   return bits == 64 ? std::numeric_limits<int64_t>::min() : -(int64_t{1} << (bits - 1));
 }
 
 int64_t Type::max_value() const {
   if (bits == 64) return std::numeric_limits<int64_t>::max();
+  if (bits == 1) return 1;  // TVM takes int1 for a bool.
   return (int64_t{1} << (kind == TypeKind::Int ? bits - 1 : bits)) - 1;
 }
 

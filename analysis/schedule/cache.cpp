@@ -43,6 +43,22 @@ bool can_shrink(const Scope& scope, const Place& place, const ir::Region& region
          std::none_of(region.ranges.begin(), region.ranges.end(), is_local);
 }
 
+/// A view of the buffer would become a view of the cache, and so must have the cache's scope.
+void require_matches_keep_scope(const Call& call, const BlockSite& user, const ir::Buffer& buffer,
+                                const std::string& scope) {
+  ir::walk(user.path().back(), [&](const ir::Stmt& stmt) {
+    if (stmt.as<ir::Block>() == nullptr) return;
+    for (const ir::Match& match : stmt.as<ir::Block>()->matches) {
+      if (match.source.buffer != buffer || match.buffer->scope == scope) continue;
+      call.refuse({.rule = "type-mismatch",
+                   .message = concat(named(*user), " matches ", named(buffer), " in the scope ",
+                                     quote(match.buffer->scope), ", so it cannot use a cache in ", quote(scope)),
+                   .help = "make the cache before tensorize, and use an intrinsic for that scope",
+                   .raises = Refusal::Raises::InternalError});
+    }
+  });
+}
+
 }  // namespace
 
 Place start_of(const Scope& scope) {
@@ -211,6 +227,7 @@ ir::Stmt under_copied_loops(const Call& call, ir::Block block, const BlockSite& 
 BlockHandle add_cache(Call& call, const Scope& scope, CachePlan plan) {
   const ir::Buffer& buffer = plan.region.buffer;
   require_visible(call, plan.place, buffer);
+  for (const BlockSite& user : plan.users) require_matches_keep_scope(call, user, buffer, plan.cache.scope);
   std::vector<ir::Expr> offsets(buffer->shape.size(), 0);
   if (kShrinksCaches.contains(call.releases().newest()) && can_shrink(scope, plan.place, plan.region)) {
     for (size_t i = 0; i < offsets.size(); ++i) {

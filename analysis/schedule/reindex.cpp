@@ -1,4 +1,3 @@
-#include "analysis/arith/simplify.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/ir/substitute.h"
@@ -57,7 +56,9 @@ BlockHandle reindex(Schedule& schedule, Origin origin, const BlockHandle& handle
   require_stage_pipeline(call, scope);
   const arith::Facts facts = ranges_at(call.function(), block.path());
   const Expr element = ir::map_operands(only_element(call, block, buffer), [&](const Expr& index) {
-    return arith::simplify(index, with_domains(facts, *block), arith::UnitVars::Keep);
+    // An iterator of extent 1 gets a dimension only where it is a whole index: not `ry` in a 1x1 convolution's `y +
+    // ry`.
+    return tidy_index(index, with_domains(facts, *block));
   });
   const std::vector<LoopSite> loops = loops_around(block);
   require_perfect_nest(call, block, loops, Refusal::Raises::InternalError);

@@ -38,11 +38,25 @@ BlockSite innermost(const BlockSite& producer) {
   return inside.size() == 1 ? innermost(inside.front()) : producer;
 }
 
+/// The loops that the block's body opens with, as in the copies of read_at and write_at.
+std::vector<const ir::For*> loops_inside(const ir::Block& block) {
+  std::vector<const ir::For*> loops;
+  for (const auto* loop = block.body.as<ir::For>(); loop != nullptr; loop = loop->body.as<ir::For>())
+    loops.push_back(loop);
+  return loops;
+}
+
+arith::Facts with_loops_inside(arith::Facts facts, const ir::Block& block) {
+  for (const ir::For* loop : loops_inside(block)) facts = facts.with_range(loop->var, loop->range);
+  return facts;
+}
+
 /// The store that is the producer's body.
 const ir::Store& require_producer_store(const Call& call, const ir::Block& producer, const ir::Block& consumer) {
-  const auto* branch = producer.body.as<ir::If>();
-  const auto* store =
-      (branch != nullptr && !branch->else_body.defined() ? branch->then_body : producer.body).as<ir::Store>();
+  const std::vector<const ir::For*> loops = loops_inside(producer);
+  const ir::Stmt& body = loops.empty() ? producer.body : loops.back()->body;
+  const auto* branch = body.as<ir::If>();
+  const auto* store = (branch != nullptr && !branch->else_body.defined() ? branch->then_body : body).as<ir::Store>();
   if (store == nullptr) {
     refuse_inline(call, consumer, concat("the body of its producer ", named(producer), " is not a single store"));
   }
@@ -73,8 +87,10 @@ void require_covered(Call& call, const Scope& scope, const BlockSite& producer, 
     if (stmt.as<ir::Block>() == nullptr) continue;
     for (const ir::BlockIter& iter : stmt.as<ir::Block>()->iters) iters.push_back(iter.var);
   }
-  const ir::Region box = access::relax(ir::point_region(produced.buffer, produced.indices), iters,
-                                       with_domains(ranges_at(call.function(), producer.path()), *producer));
+  for (const ir::For* loop : loops_inside(*producer)) iters.push_back(loop->var);
+  const arith::Facts facts = with_domains(ranges_at(call.function(), producer.path()), *producer);
+  const ir::Region box =
+      access::relax(ir::point_region(produced.buffer, produced.indices), iters, with_loops_inside(facts, *producer));
   ir::Expr inside = ir::bool_literal(true);
   for (size_t i = 0; i < box.ranges.size(); ++i) inside = ir::logical_and(inside, ir::in_range(load[i], box.ranges[i]));
   const auto witness = call.counterexample(inside, with_domains(ranges_at(call.function(), consumer.path()), *consumer),
@@ -106,8 +122,9 @@ bool report_other_readers(Call& call, const Scope& scope, const ir::Block& produ
 /// The consumer's store, fused with a store of the producer.
 class Merger {
  public:
-  Merger(const ir::Store& consumer, const ir::Buffer& buffer, const Inverse& inverse, arith::Facts facts)
-      : consumer_(consumer), buffer_(buffer), inverse_(inverse), facts_(std::move(facts)) {}
+  Merger(const ir::Store& consumer, const ir::Buffer& buffer, const Inverse& inverse, ir::Expr guard,
+         arith::Facts facts)
+      : consumer_(consumer), buffer_(buffer), inverse_(inverse), guard_(std::move(guard)), facts_(std::move(facts)) {}
 
   ir::Stmt operator()(const ir::Stmt& stmt) const {
     const auto* produced = stmt.as<ir::Store>();
@@ -120,14 +137,17 @@ class Merger {
     const ir::Expr value = replace_loads(produced->value, buffer_, [&](const ir::Expr& load) {
       return ir::cast(load.type(), ir::load(merged.buffer, merged.indices, load.origin()));
     });
-    return replace_loads(std::move(merged), buffer_,
-                         [&](const ir::Expr& /*load*/) -> const ir::Expr& { return value; });
+    return ir::guarded(
+        guard_,
+        replace_loads(std::move(merged), buffer_, [&](const ir::Expr& /*load*/) -> const ir::Expr& { return value; }),
+        produced->origin);
   }
 
  private:
   const ir::Store& consumer_;
   const ir::Buffer& buffer_;
   const Inverse& inverse_;
+  ir::Expr guard_;
   arith::Facts facts_;
 };
 
@@ -155,15 +175,24 @@ void reverse_compute_inline(Schedule& schedule, Origin origin, const BlockHandle
   require_covered(call, scope, producer, produced, consumer, load);
   require_plain_accesses(call, scope, *consumer, buffer);
 
+  // What depends on a loop inside the producer cannot be in its predicate, and guards the store.
   const ir::VarMap iters = inverse.at(produced.indices);
+  const arith::Facts at_store =
+      with_loops_inside(with_domains(ranges_at(call.function(), producer.path()), *producer), *producer);
+  const std::vector<const ir::For*> inner = loops_inside(*producer);
   ir::Expr in_range = ir::bool_literal(true);
+  ir::Expr store_guard = in_range;
   for (const ir::BlockIter& iter : consumer->iters) {
-    in_range = ir::logical_and(in_range, ir::in_range(iters.at(iter.var), iter.domain));
+    const ir::Expr& value = iters.at(iter.var);
+    const bool is_inner =
+        std::any_of(inner.begin(), inner.end(), [&](const ir::For* loop) { return ir::uses(value, loop->var); });
+    ir::Expr& condition = is_inner ? store_guard : in_range;
+    condition = ir::logical_and(condition, ir::in_range(value, iter.domain));
   }
   const ir::Expr guard = check_inline_predicate(call, producer, *consumer, in_range);
   const bool still_read = report_other_readers(call, scope, *outer, *consumer, buffer);
 
-  const Merger merge(consumed, buffer, inverse, with_domains(ranges_at(call.function(), producer.path()), *producer));
+  const Merger merge(consumed, buffer, inverse, arith::simplify(store_guard, at_store), at_store);
   ir::Stmt body = edit_block(remove_block(call, consumer), producer->label, [&](ir::Block& block) {
     block.init = ir::rewrite(block.init, merge);
     block.body = ir::rewrite(block.body, merge);

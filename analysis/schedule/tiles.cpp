@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/arith/relax.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/ir/substitute.h"
@@ -14,6 +15,9 @@ using ir::Expr;
 
 /// The search for an extent's divisors goes this far from the tile's size.
 constexpr int64_t kMaxFactorDistance = 4096;
+
+/// These cannot read a tile's number back from fused loops that were then split evenly.
+constexpr Releases kLosesSplitFusedTiles = Releases::since(26);
 
 bool is_digit(const Expr& expr) { return expr.is(ir::Op::FloorDiv) || expr.is(ir::Op::FloorMod); }
 
@@ -104,6 +108,18 @@ class Lineage {
     return found;
   }
 
+  /// A split of a loop that was fused from several that move, if all of its parts are above the cut. Or null.
+  const Renumbering* split_of_fused_tiles(const arith::Cut& cut) const {
+    const auto moves = [](const ir::For& loop) { return !loop.range.extent.is_int(1); };
+    for (const Renumbering& change : changes_) {
+      const Renumbering* fuse = change.is_split() ? fuse_of(change.before[0].var) : nullptr;
+      if (fuse == nullptr || std::count_if(fuse->before.begin(), fuse->before.end(), moves) < 2) continue;
+      const Expr loops = descendants(change.before[0].var);
+      if (!ir::uses_any(loops, cut.inner) && ir::vars_of(loops).size() > 1) return &change;
+    }
+    return nullptr;
+  }
+
  private:
   void follow(const Step& step, const ir::Path& earlier, const BlockSite& block) {
     if (earlier.empty() || (step.primitive != "split" && step.primitive != "fuse")) {
@@ -181,7 +197,10 @@ std::string advice(const Lineage& lineage, const Renumbering& split, const arith
   if (!tile.as_int()) return concat("give the inner parts of ", named(whole), " constant extents");
   const Renumbering* fuse = lineage.fuse_of(whole.var);
   const std::optional<int64_t> extent = whole.range.extent.as_int();
-  if (fuse == nullptr && extent && *extent % *tile.as_int() == 0) return {};
+  if (fuse == nullptr && extent && *extent % *tile.as_int() == 0) {
+    return concat("split ", named(whole), " by ", tile, " first, and then split its outer part of ",
+                  *extent / *tile.as_int(), " iterations");
+  }
   std::vector<Expr> sizes;
   if (fuse != nullptr) sizes = whole_rows(*fuse, *tile.as_int());
   if (fuse == nullptr && extent) sizes = nearest_divisors(*extent, *tile.as_int());
@@ -192,6 +211,17 @@ std::string advice(const Lineage& lineage, const Renumbering& split, const arith
   const std::string padded =
       extent ? concat(ir::ceil_div(whole.range.extent, tile) * tile) : concat("a multiple of ", tile);
   return concat(factors, "pad its extent from ", whole.range.extent, " to ", padded, " before the split");
+}
+
+/// For a guard `outer * tile + inner < extent` that no split of the block's own made.
+std::string ragged_advice(const Expr& guard, const arith::Cut& cut) {
+  const std::optional<ir::Range> tile =
+      guard.is(ir::Op::Lt) ? arith::relax(guard[0], cut.inner, cut.facts) : std::nullopt;
+  if (!tile || tile->extent.as_int() < 2 || !guard[1].as_int()) return "pad the extents, so that every tile is whole";
+  const std::vector<Expr> sizes = nearest_divisors(*guard[1].as_int(), *tile->extent.as_int());
+  return concat(
+      sizes.empty() ? "" : concat("use tiles of ", join(sizes, " or "), " in place of ", tile->extent, ", or "),
+      "pad the extent from ", guard[1], " to ", ir::ceil_div(guard[1], tile->extent) * tile->extent);
 }
 
 std::string what_straddles(const Straddle& straddle, const ir::Block& block) {
@@ -222,16 +252,30 @@ std::string what_straddles(const Straddle& straddle, const ir::Block& block) {
         {concat(named(whole), ", of ", whole.range.extent, " iterations, is split here into ", extents(split->after)),
          split->step->origin});
     fault.help = advice(lineage, *split, cut);
+  } else if (straddle.kind == Straddle::Kind::Predicate) {
+    // The block got its guard where it was attached under a tile that does not divide.
+    const Origin guard = block.predicate.origin().or_else(block.origin);
+    fault.notes.push_back({concat(named(block), " gets its predicate here"), guard});
+    fault.help = ragged_advice(straddle.culprit, cut);
   } else {
     fault.notes.push_back({concat(named(block), " comes from here"), block.origin});
   }
-  if (fault.help.empty()) fault.help = concat(call.primitive(), " at a loop that has all of its loops on one side");
+  if (fault.help.empty())
+    fault.help = concat("make the tiles divide the extents, by other factors or by padding, or ", call.primitive(),
+                        " at a loop further out");
   call.refuse(std::move(fault));
 }
 
 /// Warns if TVM cannot find the division.
 void compare_with_tvm(Call& call, const ir::Block& block, const arith::Cut& cut, const arith::Division& division) {
   const Lineage lineage(call, block.label);
+  const auto straddles = [&](const ir::BlockIter& iter) { return cut.is_straddled_by(iter.value); };
+  if (const Renumbering* split = lineage.split_of_fused_tiles(cut);
+      split != nullptr && kLosesSplitFusedTiles.contains(call.releases().newest()) &&
+      ir::predicate_of(block).is_true() && std::any_of(block.iters.begin(), block.iters.end(), straddles)) {
+    return call.tvm_refuses(concat("it cannot find the tiles once ", named(split->before[0]), " has been split"),
+                            concat("call ", call.primitive(), " before fusing and splitting the outer loops"));
+  }
   std::string reason = division.irregularity;
   Expr culprit = ir::predicate_of(block);
   for (const Expr& binding : lineage.bindings()) {

@@ -5,6 +5,7 @@
 #include "analysis/arith/simplify.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
+#include "analysis/ir/visit.h"
 #include "analysis/script/python/containers.h"
 #include "analysis/script/python/function.h"
 #include "analysis/script/python/operations.h"
@@ -153,6 +154,17 @@ std::optional<Value> ExprValue::get_attribute(Interpreter& vm, std::string_view 
 
 python::Truth ExprValue::truth(Interpreter& vm) {
   if (expr.is(Op::Int)) return !expr.is_int(0);
+  if (const Run& run = Run::of(vm); run.builder == nullptr && run.assumed_sizes.empty() && !expr.is(Op::Eq) &&
+                                    !expr.is(Op::Ne) && !ir::vars_of(expr).empty()) {
+    const Value refused = attempt(vm, [&]() -> Value {
+      raise(vm, "ValueError",
+            {.rule = "type-mismatch",
+             .message = concat("Python needs to know whether ", expr, " holds, but it is symbolic"),
+             .origin = vm.origin(),
+             .help = "use te.all, te.any, te.if_then_else, te.min and te.max in place of Python's"});
+    });
+    return refused.unknown();
+  }
   vm.hazard();  // TVM raises, unless the expression stands for a number here.
   return vm.unknown(concat(expr, " is symbolic"));
 }

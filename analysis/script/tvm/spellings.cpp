@@ -55,7 +55,7 @@ constexpr std::array kSpellings = std::to_array<Spelling>({
     {"tvm.create_schedule", until(6), "te.create_schedule", "write tvm.te.create_schedule"},
     {"te.create_schedule", between(7, 19), {}, kNoTeSchedules},
     {"te.create_prim_func", since(8)},
-    {"te.size_var", kAll, "te.var"},
+    {"te.size_var", until(25), "te.var"},
     {"te.const", kAll, "tir.const"},
     {"te.all", kAll, "tir.all"},
     {"te.any", kAll, "tir.any"},

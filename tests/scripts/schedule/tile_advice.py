@@ -1,0 +1,36 @@
+import tvm
+from tvm import te
+
+
+def start(rows):
+    X = te.placeholder((rows, 64), name="X")
+    Half = te.compute(X.shape, lambda i, j: X[i, j] * 0.5, name="Half")
+    Y = te.compute(X.shape, lambda i, j: Half[i, j] + 1.0, name="Y")
+    sch = tvm.s_tir.Schedule(te.create_prim_func([X, Y]))
+    i, j = sch.get_loops("Y")
+    return sch, *sch.split(i, [None, 16]), *sch.split(j, [None, 16])
+
+
+def test_tiles_that_were_fused_and_split():
+    sch, row, i, column, j = start(64)
+    sch.reorder(row, column, i, j)
+    sch.split(sch.fuse(row, column), [None, 2])
+    sch.blockize(i)  # expect: warning[tvm-refuses]
+
+
+def test_blockizing_first():
+    sch, row, i, column, j = start(64)
+    sch.reorder(row, column, i, j)
+    sch.blockize(i)
+    sch.split(sch.fuse(row, column), [None, 2])
+
+
+def test_a_ragged_tile_from_compute_at():
+    sch, row, *_ = start(100)
+    sch.compute_at("Half", row)
+    sch.blockize(sch.get_loops("Half")[1])  # expect: error[subspace-not-divisible]
+
+
+def test_pythons_max_of_an_element():
+    X = te.placeholder((8,), name="X")
+    te.compute((8,), lambda i: max(X[i], 0.0))  # expect: error[type-mismatch]
