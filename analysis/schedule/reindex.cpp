@@ -56,9 +56,9 @@ BlockHandle reindex(Schedule& schedule, Origin origin, const BlockHandle& handle
   require_stage_pipeline(call, scope);
   const arith::Facts facts = ranges_at(call.function(), block.path());
   const Expr element = ir::map_operands(only_element(call, block, buffer), [&](const Expr& index) {
-    // An iterator of extent 1 gets a dimension only where it is a whole index: not `ry` in a 1x1 convolution's `y +
-    // ry`.
-    return tidy_index(index, with_domains(facts, *block));
+    // An iterator of extent 1 gets a dimension only where nothing else moves the index: not `ry` in `y + ry`.
+    const Expr simple = tidy_index(index, with_domains(facts, *block));
+    return simple.is(ir::Op::Int) ? index : simple;
   });
   const std::vector<LoopSite> loops = loops_around(block);
   require_perfect_nest(call, block, loops, Refusal::Raises::InternalError);
