@@ -207,6 +207,13 @@ std::span<const Binding> testing_bindings() { return kBindings; }
 
 std::optional<Value> Mark::call(python::Call& call) {
   if (call.positional.size() != 1) return {};
+  // A mark on a class is a mark on each of its tests.
+  if (const auto* tests = call.positional[0].value.as<python::Class>()) {
+    for (const auto& member : tests->members()) {
+      auto* test = member.value.as<python::Function>();
+      if (test != nullptr && member.name.starts_with("test")) test->decorators.insert(test->decorators.begin(), this);
+    }
+  }
   return call.positional[0].value;
 }
 

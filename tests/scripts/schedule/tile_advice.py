@@ -1,3 +1,4 @@
+import pytest
 import tvm
 from tvm import te
 
@@ -34,3 +35,11 @@ def test_a_ragged_tile_from_compute_at():
 def test_pythons_max_of_an_element():
     X = te.placeholder((8,), name="X")
     te.compute((8,), lambda i: max(X[i], 0.0))  # expect: error[type-mismatch]
+
+
+@pytest.mark.parametrize("rows", [32, 48])
+class TestWholeTiles:
+    def test_there_is_one_for_each_16_rows(self, rows):
+        sch, row, i, *_ = start(rows)
+        sch.blockize(i)
+        assert sch.get(row).extent == rows // 16
