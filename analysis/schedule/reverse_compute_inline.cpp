@@ -14,13 +14,15 @@
 namespace heddle::schedule {
 namespace {
 
+bool feeds(const ir::Block& producer, const ir::Block& consumer) {
+  return std::any_of(consumer.reads.begin(), consumer.reads.end(),
+                     [&](const ir::Region& region) { return writes(producer, region.buffer); });
+}
+
 /// The writer of what the consumer reads, even one that an earlier call has moved behind it.
 BlockSite require_single_producer(const Call& call, const Scope& scope, const ir::Block& consumer) {
   std::vector<BlockSite> producers = scope.blocks();
-  std::erase_if(producers, [&](const BlockSite& other) {
-    return std::none_of(consumer.reads.begin(), consumer.reads.end(),
-                        [&](const ir::Region& region) { return writes(*other, region.buffer); });
-  });
+  std::erase_if(producers, [&](const BlockSite& other) { return !feeds(*other, consumer); });
   if (producers.empty()) {
     refuse_inline(call, consumer, "no block produces what it reads",
                   "inline it into its consumers with compute_inline");
@@ -32,10 +34,11 @@ BlockSite require_single_producer(const Call& call, const Scope& scope, const ir
   return producers.front();
 }
 
-/// The block that does the producer's work: itself, or the one that blockize has wrapped in it.
-BlockSite innermost(const BlockSite& producer) {
-  const std::vector<BlockSite> inside = blocks_under(producer.path());
-  return inside.size() == 1 ? innermost(inside.front()) : producer;
+/// The block that does the producer's work: itself, or the one inside it that writes what the consumer reads.
+BlockSite innermost(const BlockSite& producer, const ir::Block& consumer) {
+  std::vector<BlockSite> inside = blocks_under(producer.path());
+  std::erase_if(inside, [&](const BlockSite& other) { return !feeds(*other, consumer); });
+  return inside.size() == 1 ? innermost(inside.front(), consumer) : producer;
 }
 
 /// The loops that the block's body opens with, as in the copies of read_at and write_at.
@@ -167,7 +170,7 @@ void reverse_compute_inline(Schedule& schedule, Origin origin, const BlockHandle
     refuse_inline(call, *consumer, concat("it has the predicate ", consumer->predicate),
                   "inline it before splitting or moving it");
   }
-  const BlockSite producer = innermost(outer);
+  const BlockSite producer = innermost(outer, *consumer);
   const ir::Store& produced = require_producer_store(call, *producer, *consumer);
   const ir::Buffer& buffer = produced.buffer;
   const ir::Expr load = require_single_load(call, *consumer, buffer);

@@ -54,3 +54,12 @@ def test_inlining_into_the_loops_of_write_at():
     tile, _ = sch.split(sch.get_loops(convolve)[1], [None, 4])
     sch.write_at(tile, convolve, 0, "local")
     sch.reverse_compute_inline(write_back)
+
+
+def test_inlining_into_a_tile_that_also_holds_a_cache():
+    sch = tvm.s_tir.Schedule(pad_then_double)
+    double = sch.get_sblock("double")
+    tile = sch.blockize(sch.get_loops(double)[1])
+    write_back = sch.cache_write(tile, 0, "local")
+    sch.cache_read(double, 0, "local")
+    sch.reverse_compute_inline(write_back)
