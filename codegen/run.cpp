@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 #include <cstdio>
+#include <ctime>
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -73,7 +74,13 @@ class Runner {
     } catch (const Fault&) {
       if (!doubt_reference(result)) throw;
     }
-    simulate();
+    if (options_.launcher) {
+      launch_elsewhere();
+    } else {
+      const std::clock_t start = std::clock();
+      simulate();
+      result.seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+    }
     for (const std::string& name : options_.outputs) {
       const Buffer& buffer = buffer_named(name);
       result.outputs.push_back(buffer.layout.gather(buffer.got));
@@ -164,7 +171,9 @@ class Runner {
   }
 
   void compile(RunResult& result) {
-    for (const lower::Kernel& kernel : program_.kernels) kernels_.push_back(sim::compile_kernel(kernel, bindings_));
+    for (const lower::Kernel& kernel : program_.kernels) {
+      if (!options_.launcher) kernels_.push_back(sim::compile_kernel(kernel, bindings_));
+    }
     if (!is_comparable()) {
       drop_reference(result, layout_change());
       return;
@@ -295,6 +304,13 @@ class Runner {
     execute(*reference_, 0);
   }
 
+  void launch_elsewhere() {
+    std::vector<Bytes> memories(program_.arguments.size());
+    for (const Buffer& buffer : buffers_) memories[buffer.position] = buffer.first;
+    if (has_work()) options_.launcher(bindings_, memories);
+    for (Buffer& buffer : buffers_) buffer.got = std::move(memories[buffer.position]);
+  }
+
   void simulate() {
     sim::Memories memories;
     for (Buffer& buffer : buffers_) {
@@ -326,6 +342,7 @@ class Runner {
       if (!buffer.written || (options_.only && options_.only->argument != buffer.position)) continue;
       const sim::Layout part = compared_part(buffer);
       result.compared += element_count(part.shape);
+      result.elements += element_count(buffer.layout.shape);
       outputs.emplace_back(&buffer,
                            sim::Comparison(buffer.name, part.gather(buffer.expected), part.gather(buffer.got)));
     }

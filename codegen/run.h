@@ -10,14 +10,21 @@
 #include "analysis/lower/program.h"
 #include "codegen/array.h"
 #include "codegen/error.h"
+#include "codegen/scalar.h"
 
-/// Simulates a program on the CPU, and compares it with the function that it was scheduled from.
+/// Runs a program, in the simulator or on a device, and compares it with the function that it was scheduled from.
 namespace heddle::codegen {
 
 struct Element {
   size_t argument = 0;  ///< Its position.
   std::vector<int64_t> index;
 };
+
+/// Runs the kernels in place of the simulator. `scalars` has each of the program's, in any order. `memories` has one
+/// for each argument, empty for a scalar: the bytes of its flat buffer, with pure outputs poisoned. Those that the
+/// kernels write must come back with their final contents. It is not called if a size of 0 leaves nothing to do.
+using Launcher = std::function<void(const std::vector<std::pair<ir::Var, Scalar>>& scalars,
+                                    std::span<std::vector<uint8_t>> memories)>;
 
 struct RunOptions {
   /// Sizes and scalar parameters by name, each with its value as the user typed it: {"n", "70"}, {"alpha", "0.5"}.
@@ -31,6 +38,8 @@ struct RunOptions {
   std::optional<Element> only;     ///< The one element to compare, if not all.
   uint64_t seed = 0;               ///< For the inputs that are not given.
   bool changes_precision = false;  ///< Whether the schedule gave a buffer another type, so that results may differ.
+  /// If there is one, nothing is simulated, and a long reference runs only for the edges and a seeded sample.
+  Launcher launcher;
 
   int64_t max_bytes = int64_t{4} << 30;  ///< Of simulated memory, both runs together.
   double max_operations = 2e11;          ///< Of each run: some minutes.
@@ -63,7 +72,9 @@ struct RunResult {
   Status status = Status::Faulted;
   std::vector<Array> outputs;        ///< One for each of `RunOptions::outputs`.
   std::vector<std::string> written;  ///< The names of the arguments that either side writes, which are those compared.
-  int64_t compared = 0;              ///< Their elements.
+  int64_t elements = 0;              ///< Their elements,
+  int64_t compared = 0;              ///< and how many of those were compared: fewer if that was a sample.
+  double seconds = 0;                ///< The processor time of the simulation alone.
   std::vector<std::pair<std::string, std::string>> values;  ///< Each size and scalar, with the value that it had.
   std::optional<Mismatch> mismatch;
   Diagnostics diagnostics;
