@@ -1,0 +1,87 @@
+"""C = A @ B.T on the tensor cores by wmma: float16 operands, summed in float32.
+
+Slices of A and B come into shared memory by cp.async. Their rows are padded, so that a fragment's lie in different banks.
+"""
+
+import tvm
+from tvm.s_tir.tensor_intrin import cuda
+from tvm.script import tirx as T
+
+M, N, K = 4096, 4096, 4096  # tested at 128, 128, 256
+
+WARPS = 2  # A block is WARPS x WARPS warps,
+TILES = 4  # each of which computes TILES x TILES tiles of 16 x 16,
+DEPTH = 64  # from slices of A and B that are this deep,
+STAGES = 3  # of which this many are in shared memory or on their way there.
+VECTOR = 8
+
+
+@T.prim_func(s_tir=True)
+def hgemm_wmma(A: T.Buffer((M, K), "float16"), B: T.Buffer((N, K), "float16"), C: T.Buffer((M, N), "float32")):
+    T.func_attr({"tirx.noalias": True})
+    for i, j, k in T.grid(M, N, K):
+        with T.sblock("C"):
+            vi, vj, vk = T.axis.remap("SSR", [i, j, k])
+            with T.init():
+                C[vi, vj] = T.float32(0)
+            C[vi, vj] = C[vi, vj] + T.cast(A[vi, vk], "float32") * T.cast(B[vj, vk], "float32")
+
+
+def tile_of(sch, block):
+    """Cuts the block's last two loops into unrolled tiles of 16 x 16, and gives the outer loop of one tile."""
+    rows, columns = sch.get_loops(block)[-2:]
+    tile_row, row = sch.split(rows, factors=[None, 16])
+    sch.unroll(tile_row)
+    if sch.get(columns).extent.value > 16:
+        tile_column, _ = sch.split(columns, factors=[None, 16])
+        sch.reorder(tile_column, row)
+        sch.unroll(tile_column)
+    return row
+
+
+sch = tvm.s_tir.Schedule(hgemm_wmma)
+product = sch.get_sblock("C")
+i, j, k = sch.get_loops(product)
+i_block, i_warp, i_tile, i_own = sch.split(i, factors=[None, WARPS, TILES, 16])
+j_block, j_warp, j_tile, j_own = sch.split(j, factors=[None, WARPS, TILES, 16])
+k_slice, k_tile, k_own = sch.split(k, factors=[None, DEPTH // 16, 16])
+sch.reorder(i_block, j_block, i_warp, j_warp, k_slice, k_tile, i_tile, j_tile, i_own, j_own, k_own)
+warp = sch.fuse(i_warp, j_warp)
+sch.bind(i_block, "blockIdx.y")
+sch.bind(j_block, "blockIdx.x")
+sch.bind(warp, "threadIdx.y")
+
+fragments = []
+for operand, scope in enumerate(["wmma.matrix_a", "wmma.matrix_b"]):
+    shared = sch.cache_read(product, operand, "shared.dyn")
+    fragments.append(sch.cache_read(product, operand, scope))
+    sch.compute_at(fragments[-1], k_tile)
+    sch.compute_at(shared, k_slice)
+    elements = sch.fuse(*sch.get_loops(shared)[-2:])
+    step, y, x, lanes = sch.split(elements, factors=[None, WARPS * WARPS, 32, VECTOR])
+    sch.unroll(step)
+    sch.bind(y, "threadIdx.y")
+    sch.bind(x, "threadIdx.x")
+    sch.vectorize(lanes)
+    sch.storage_align(shared, 0, axis=0, factor=DEPTH, offset=VECTOR)
+
+write_back = sch.cache_write(product, 0, "wmma.accumulator")
+sch.reverse_compute_at(write_back, warp)
+for loop in [k_tile, i_tile, j_tile]:
+    sch.unroll(loop)
+clear = sch.decompose_reduction(product, k_slice)
+
+intrinsics = cuda.get_wmma_intrin_group("shared.dyn", "global", "float16", "float32", trans_b=True)
+for fragment, role in zip(fragments, ["load_a", "load_b"], strict=True):
+    sch.tensorize(tile_of(sch, fragment), intrinsics[role])
+sch.tensorize(sch.get_loops(clear)[-2], intrinsics["init"])
+sch.tensorize(i_own, intrinsics["compute"])
+sch.tensorize(tile_of(sch, write_back), intrinsics["store"])
+
+# The body is: copy A, copy B, multiply. The copies are asynchronous, and run STAGES - 1 slices ahead.
+sch.annotate(k_slice, "software_pipeline_stage", [0, 0, STAGES - 1])
+sch.annotate(k_slice, "software_pipeline_order", [0, 1, 2])
+sch.annotate(k_slice, "software_pipeline_async_stages", [0])
+
+with tvm.transform.PassContext(config={"tirx.use_async_copy": True}):
+    kernel = tvm.compile(sch.mod, target="cuda")
