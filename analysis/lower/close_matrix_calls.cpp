@@ -17,9 +17,6 @@ using Kind = MatrixOp::Kind;
 
 namespace {
 
-/// The tensor cores move rows in pieces of this size.
-constexpr int kPieceBits = 128;
-
 /// The store of a nest of marked loops, and what stands around it.
 struct Tile {
   MatrixOp op;
@@ -151,7 +148,7 @@ class Closer {
                        {tile.vars[0], floor_div(lane, 8)},
                        {tile.vars[1], tile.op.transposed ? floor_mod(line, 2) : 0}};
     Place row{element.buffer(), arith::simplify(substitute(element[0], first), tile.facts)};
-    const int piece = kPieceBits / row.buffer->type.bits;
+    const int piece = kMatrixRowBits / row.buffer->type.bits;
     require(eq(floor_mod(row.index, piece), 0), tile.facts,
             invalid_fragment(concat("a row for ldmatrix starts at element ", row.index, " of ", quote(row.buffer->name),
                                     ", and must start at a multiple of ", piece),
@@ -182,7 +179,7 @@ class Closer {
     Expr stride = arith::simplify(tile.at_start(index, tile.vars[1 - along]) - memory.index, tile.facts);
     const std::string name = quote(memory.buffer->name);
     const int length = fragment_shape(op.places[op.kind == Kind::Load ? 0 : 1].buffer, op.shape)[along];
-    const int piece = std::min(length, kPieceBits / memory.buffer->type.bits);
+    const int piece = std::min(length, kMatrixRowBits / memory.buffer->type.bits);
     const std::string multiple = concat("a multiple of ", piece, " elements");
     require(eq(floor_mod(stride, piece), 0), tile.facts,
             invalid_fragment(

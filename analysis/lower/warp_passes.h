@@ -46,6 +46,9 @@ ir::Stmt close_matrix_calls(const ir::Stmt& nest, const arith::Facts& facts, ari
 
 // What they share.
 
+/// The tensor cores move rows in pieces of this size.
+inline constexpr int kMatrixRowBits = 128;
+
 /// The extent of `lanes`, a loop bound to threadIdx.x in which `buffer` is used. Throws unless it divides a warp.
 int lanes_sharing(const ir::Buffer& buffer, const ir::For& lanes, const arith::Facts& facts);
 
