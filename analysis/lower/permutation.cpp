@@ -149,6 +149,8 @@ bool can_permute(const Stmt& nest, const Buffer& buffer) {
 
 }  // namespace
 
+bool has_permuted_blocks(const Stmt& body) { return contains(body, is_annotated); }
+
 Stmt mark_permuted_accesses(const Stmt& body, Release release) {
   if (release < kFirstRelease) return body;
   if (is_annotated(body)) return marked(body);

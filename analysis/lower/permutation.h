@@ -18,6 +18,8 @@ struct Permuted {
   bool partly = false;
 };
 
+bool has_permuted_blocks(const ir::Stmt& body);
+
 /// Marks the statements of annotated blocks, so that they are known when the blocks are gone.
 ir::Stmt mark_permuted_accesses(const ir::Stmt& body, Release release);
 
