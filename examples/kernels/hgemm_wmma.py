@@ -28,14 +28,12 @@ def hgemm_wmma(A: T.Buffer((M, K), "float16"), B: T.Buffer((N, K), "float16"), C
 
 
 def tile_of(sch, block):
-    """Cuts the block's last two loops into unrolled tiles of 16 x 16, and gives the outer loop of one tile."""
+    """Cuts the block's last two loops into tiles of 16 x 16, and gives the outer loop of one tile."""
     rows, columns = sch.get_loops(block)[-2:]
-    tile_row, row = sch.split(rows, factors=[None, 16])
-    sch.unroll(tile_row)
+    _, row = sch.split(rows, factors=[None, 16])
     if sch.get(columns).extent.value > 16:
         tile_column, _ = sch.split(columns, factors=[None, 16])
         sch.reorder(tile_column, row)
-        sch.unroll(tile_column)
     return row
 
 
@@ -58,8 +56,7 @@ for operand, scope in enumerate(["wmma.matrix_a", "wmma.matrix_b"]):
     sch.compute_at(fragments[-1], k_tile)
     sch.compute_at(shared, k_slice)
     elements = sch.fuse(*sch.get_loops(shared)[-2:])
-    step, y, x, lanes = sch.split(elements, factors=[None, WARPS * WARPS, 32, VECTOR])
-    sch.unroll(step)
+    _, y, x, lanes = sch.split(elements, factors=[None, WARPS * WARPS, 32, VECTOR])
     sch.bind(y, "threadIdx.y")
     sch.bind(x, "threadIdx.x")
     sch.vectorize(lanes)
@@ -67,8 +64,6 @@ for operand, scope in enumerate(["wmma.matrix_a", "wmma.matrix_b"]):
 
 write_back = sch.cache_write(product, 0, "wmma.accumulator")
 sch.reverse_compute_at(write_back, warp)
-for loop in [k_tile, i_tile, j_tile]:
-    sch.unroll(loop)
 clear = sch.decompose_reduction(product, k_slice)
 
 intrinsics = cuda.get_wmma_intrin_group("shared.dyn", "global", "float16", "float32", trans_b=True)

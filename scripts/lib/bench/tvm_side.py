@@ -1,0 +1,93 @@
+"""Runs in TVM's interpreter, and keeps what scripts compile.
+
+    tvm_side.py generate SCRIPT...   writes tvm.cu and tvm.json, its launches, beside each script
+    tvm_side.py cubin SCRIPT ARCH    goes all the way from the script to tvm.cubin
+"""
+
+import importlib
+import json
+import os
+import runpy
+import sys
+from pathlib import Path
+from typing import Any
+
+from bench.toolkit import Nvrtc
+
+# The wheel then stops at the CUDA source, as it does on a machine without a GPU.
+os.environ["TVM_COMPILE_FORCE_FALLBACK"] = "1"
+tvm: Any = importlib.import_module("tvm")
+compile_module = tvm.compile
+
+OPERATORS = {"Add": "add", "Sub": "sub", "Mul": "mul", "FloorDiv": "floor_div", "FloorMod": "floor_mod"}
+
+
+def formula(node: Any) -> Any:
+    """An expression as Heddle's manifest would write it."""
+    kind = type(node).__name__
+    if kind == "IntImm":
+        return int(node.value)
+    if kind in OPERATORS:
+        return [OPERATORS[kind], formula(node.a), formula(node.b)]
+    return node.name.removesuffix("_ptr")
+
+
+class LaunchWatch:
+    """Reads the launches from the host's function, once the kernels have been split from it."""
+
+    def __init__(self, launches: list[dict[str, Any]]) -> None:
+        self.launches = launches
+
+    def run_after_pass(self, module: Any, info: Any) -> None:
+        if not info.name.endswith("SplitHostDevice"):
+            return
+        nodes: list[Any] = []
+        tvm.tirx.stmt_functor.post_order_visit(module["main"].body, nodes.append)
+        for call in nodes:
+            if type(call).__name__ != "Call" or not call.op.name.endswith("call_packed"):
+                continue
+            symbol, *arguments = call.args
+            kernel = module[symbol.value]
+            count = len(kernel.params)
+            names = map(str, kernel.attrs["tirx.kernel_launch_params"])
+            extents = dict(zip(names, map(formula, arguments[count:]), strict=True))
+            self.launches.append(
+                {
+                    "symbol": symbol.value,
+                    "parameters": [formula(parameter) for parameter in kernel.params],
+                    "grid": [extents.pop(f"blockIdx.{axis}", 1) for axis in "xyz"],
+                    "block": [extents.pop(f"threadIdx.{axis}", 1) for axis in "xyz"],
+                    "dynamic_shared_bytes": extents.pop("tirx.use_dyn_shared_memory", 0),
+                }
+            )
+            if extents:
+                raise ValueError(f"{symbol.value} is launched with {', '.join(extents)}, which is not understood")
+
+
+def generate(script: Path, arch: str, instruments: list[Any]) -> Path:
+    """Runs the script as it is, but for the GPU that TVM would have found, and writes its CUDA."""
+
+    def compile_for_arch(module: Any, target: str) -> Any:
+        tvm.transform.PassContext.current().override_instruments(instruments)
+        return compile_module(module, target={"kind": target, "arch": arch})
+
+    tvm.compile = compile_for_arch
+    (kernels,) = runpy.run_path(str(script))["kernel"].mod.imports
+    source = script.with_name("tvm.cu")
+    source.write_text(kernels.inspect_source())
+    return source
+
+
+def main(command: str, *words: str) -> None:
+    if command == "cubin":
+        script, arch = Path(words[0]), words[1]
+        script.with_name("tvm.cubin").write_bytes(Nvrtc().compile(generate(script, arch, []), arch).image)
+        return
+    for script in map(Path, words):
+        launches: list[dict[str, Any]] = []
+        generate(script, "sm_80", [tvm.instrument.pass_instrument(LaunchWatch)(launches)])
+        script.with_name("tvm.json").write_text(json.dumps({"kernels": launches}, indent=2))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
