@@ -62,6 +62,7 @@ Stmt lower_nest(Stmt nest, const Views& globals, const Function& function, const
   nest = hoist_guards(nest, Guards::SameForAllThreads, facts, lowered.hoisted);
   // After interleaving, which settles the order of accesses, and while indices still have their dimensions.
   nest = insert_barriers(nest, facts, prover, lowered.diagnostics);
+  lowered.synchronized.push_back(nest);
   // After barriers, which must be able to stand between the guards.
   nest = hoist_guards(nest, Guards::All, facts, lowered.hoisted);
   // After hoisting, which leaves in a loop only the guards that need it, and before vectors, which full tiles allow.

@@ -20,6 +20,8 @@ struct Lowered {
   /// compacted and stands in an Allocate where it really lives. Loops keep their variables and kinds, indices keep
   /// their dimensions, and accesses keep their origins.
   std::optional<ir::Function> placed;
+  /// The nest of each kernel just after its barriers are placed, with indices that still have their dimensions.
+  std::vector<ir::Stmt> synchronized;
   std::optional<Program> program;
   /// In place of `program` where there are errors that lowering can go past: the kernels with their faults, to replay.
   std::optional<Program> faulty;

@@ -197,7 +197,8 @@ class Builder : Reader {
     std::vector<ir::Var> inner;
     ir::walk(nest, [&](const Stmt& stmt) {
       const auto* store = stmt.as<ir::Store>();
-      launch.may_synchronize |= store != nullptr && storage_of(store->buffer) == Storage::Shared;
+      launch.may_synchronize |=
+          threads_ != Threads::Synchronized && store != nullptr && storage_of(store->buffer) == Storage::Shared;
       if (const auto* let = stmt.as<ir::Let>()) inner.push_back(let->var);
       const auto* loop = stmt.as<ir::For>();
       if (loop == nullptr) return;

@@ -222,7 +222,8 @@ bool Equivalence::same_unfolded(const Expr& a, const Expr& b, const Facts& facts
   if (!y.same(b) && (x.same(a) || y.is(Op::Load))) return same(a, y, facts);
   if (!x.same(a)) return same(x, y, facts);
   const size_t doubts = doubts_.size();
-  bool proved = same_operation(a, b, facts) || same_in_any_order(a, b, facts) || same_in_order(a, b, facts);
+  bool proved = same_operation(a, b, facts) || same_in_any_order(a, b, facts) || same_in_order(a, b, facts) ||
+                same_regrouped(a, b, facts);
   if (!proved) {
     const Expr plain_a = definition_of(a) != nullptr ? a : folded(a, facts);
     const Expr plain_b = definition_of(b) != nullptr ? b : folded(b, facts);

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "analysis/proof/combiner.h"
 #include "analysis/proof/flow.h"
 
 namespace heddle::proof {
@@ -16,6 +17,8 @@ class Equivalence {
   bool same_at_end(const ir::Buffer& parameter, const arith::Facts& facts);
 
   const std::vector<Doubt>& doubts() const { return doubts_; }
+  /// If there is one, a "yes" holds only for inputs on which a reducer such as argmax meets no tie.
+  const std::optional<Doubt>& tie() const { return tie_; }
 
  private:
   /// The terms of a fold at one element.
@@ -27,6 +30,15 @@ class Equivalence {
 
     arith::Facts within(arith::Facts facts) const;
     ir::Expr has(const ir::VarMap& point) const;
+    /// The terms of `inner`, at each of these.
+    Segment around(Segment inner) const;
+  };
+
+  /// Folds of one reducer from one start, within each other.
+  struct Grouping {
+    Combiner combiner;
+    Tuple start;
+    std::vector<ir::Expr> folds;
   };
 
   /// The operands of an operator that may take them in any order.
@@ -51,6 +63,7 @@ class Equivalence {
 
   // reassociate.cpp
   std::optional<ir::Op> operator_of(const ir::Expr& expr) const;
+  ir::Expr original(const ir::Expr& expr, const arith::Facts& facts) const;
   bool same_in_any_order(const ir::Expr& a, const ir::Expr& b, const arith::Facts& facts);
   bool same_in_order(const ir::Expr& a, const ir::Expr& b, const arith::Facts& facts);
   void collect(const ir::Expr& expr, ir::Op op, const arith::Facts& facts, Operands& operands);
@@ -62,12 +75,19 @@ class Equivalence {
   void inputs_of(const ir::Expr& expr, std::vector<ir::Expr>& loads, int depth);
   bool vanishes(const ir::Expr& term, ir::Op op, const arith::Facts& facts);
 
+  // regroup.cpp
+  bool same_regrouped(const ir::Expr& a, const ir::Expr& b, const arith::Facts& facts);
+  Tuple originals(std::span<const ir::Expr> values, const arith::Facts& facts) const;
+  std::optional<Segment> terms_of(const ir::Expr& load, Grouping& grouping, const arith::Facts& facts);
+  bool keeps_order(const Segment& whole, const Segment& part, const Grouping& grouping, const arith::Facts& facts);
+
   std::array<Flow*, 2> flows_;
   arith::Prover& prover_;
   std::map<std::pair<const Definition*, const Definition*>, Lemma> lemmas_;
   std::vector<std::pair<const Definition*, const Definition*>> open_;  ///< Being unfolded at particular elements.
   Doubt subject_;                                                      ///< The element that is being compared.
   std::vector<Doubt> doubts_;
+  std::optional<Doubt> tie_;
   int fuel_ = 0;
   int depth_ = 0;
 };

@@ -21,6 +21,7 @@ struct Fold {
   std::vector<ir::Var> accumulators;
   std::vector<ir::Expr> starts;
   std::vector<ir::Expr> steps;
+  std::vector<const Statement*> parts;  ///< Which stores each.
 };
 
 struct Definition {

@@ -121,7 +121,7 @@ std::optional<Fold> Flow::fold_of(Frame& frame) {
   const Accumulation* first = accumulation_of(*frame.statement);
   if (first == nullptr) return std::nullopt;
   Fold fold{frame.terms, frame.box, first->where, {ir::Var("state", frame.statement->value.type())}};
-  std::vector<const Statement*> parts = {frame.statement};
+  std::vector<const Statement*>& parts = fold.parts = {frame.statement};
   for (size_t next = 0; next < parts.size(); ++next) {
     Frame& own = frame_of(*parts[next]);
     const Accumulation* accumulation = own.terms.empty() ? nullptr : accumulation_of(*parts[next]);

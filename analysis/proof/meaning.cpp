@@ -2,11 +2,12 @@
 
 #include <algorithm>
 
-#include <llvm/ADT/STLFunctionalExtras.h>
+#include <llvm/ADT/STLExtras.h>
 
 #include "analysis/arith/simplify.h"
 #include "analysis/base/limit.h"
 #include "analysis/ir/build.h"
+#include "analysis/ir/visit.h"
 #include "analysis/proof/equivalence.h"
 #include "analysis/proof/restate.h"
 
@@ -54,7 +55,7 @@ bool is_right_when_restated(Program& before, Program& after) {
                               number_copies(second.model())};
   if (std::find(changes.begin(), changes.end(), true) == changes.end()) return false;
   Equivalence equivalence(first.flow(), second.flow(), after.prover());
-  return has_same_outputs(equivalence, first.model(), second.model());
+  return has_same_outputs(equivalence, first.model(), second.model()) && !equivalence.tie();
 }
 
 bool is_small(const Model& model) {
@@ -114,6 +115,13 @@ class Evaluator {
   /// A proof for a small program of constant sizes: every element is the same expression in both.
   bool finds_all_the_same() {
     if (!is_small(before_.model()) || !is_small(after_.model()) || !after_.sizes_at({}).empty()) return false;
+    // Threads take turns in the model only, so there their order must not decide a tie.
+    const auto may_tie = [](const Statement& update) {
+      return !update.across.empty() && ir::contains(update.value, [](const ir::Expr& part) {
+        return part.is(ir::Op::Select) || part.is(ir::Op::IfThenElse);
+      });
+    };
+    if (llvm::any_of(after_.model().statements, may_tie)) return false;
     Terms terms;
     before_.probe({}).use(terms);
     after_.probe({}).use(terms);
@@ -219,7 +227,8 @@ Meaning compare(Program& before, Program& after, bool one_text) {
     return {Truth::Proved};
   }
   Equivalence equivalence(before.flow(), after.flow(), after.prover());
-  if (has_same_outputs(equivalence, before.model(), after.model())) return {Truth::Proved};
+  if (has_same_outputs(equivalence, before.model(), after.model()))
+    return {.truth = equivalence.tie() ? Truth::Unknown : Truth::Proved, .doubt = equivalence.tie()};
 
   std::vector<Doubt> doubts = after.flow().doubts();
   doubts.resize(std::min(doubts.size(), kMaxDoubts / 2));

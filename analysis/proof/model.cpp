@@ -21,6 +21,16 @@ std::vector<const Statement*> Model::stores_beside(const Access& access) const {
   return stores;
 }
 
+const Statement* Model::reduction_of(const Access& access) const {
+  for (const Statement& update : statements) {
+    if (!update.across.empty() && update.buffer == access.buffer && update.block == access.block &&
+        update.site.loops == access.site.loops && access.site.number <= update.site.number &&
+        ir::equal(update.site.guard, access.site.guard) && ir::equal(update.written, access.written))
+      return &update;
+  }
+  return nullptr;
+}
+
 size_t common_depth(const Site& a, const Site& b) {
   return std::mismatch(a.loops.begin(), a.loops.end(), b.loops.begin(), b.loops.end()).first - a.loops.begin();
 }

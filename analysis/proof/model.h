@@ -99,9 +99,10 @@ struct Unmodelled : std::runtime_error {
 
 /// What loops bound to blocks and threads are taken for.
 enum class Threads : uint8_t {
-  Launched,  ///< Threads, which take turns in a reduction across them.
-  Serial,    ///< Loops like any other.
-  Lowered,   ///< Threads, in a function whose reductions across them are lowered already.
+  Launched,      ///< Threads, which take turns in a reduction across them.
+  Serial,        ///< Loops like any other.
+  Lowered,       ///< Threads, in a function whose reductions across them are lowered already.
+  Synchronized,  ///< The same, and it has all its barriers.
 };
 
 struct Model {
@@ -117,6 +118,8 @@ struct Model {
 
   /// The stores that can reach the same copy of its buffer as `access`, in the order of the text.
   std::vector<const Statement*> stores_beside(const Access& access) const;
+  /// The update across threads that the access is, or whose partial result it loads; null if there is none.
+  const Statement* reduction_of(const Access& access) const;
 };
 
 /// Buffers live where the function allocates them. Throws Unmodelled.

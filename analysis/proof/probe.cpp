@@ -113,8 +113,9 @@ class Probe::Evaluation {
 
   /// In a reduction across threads, the thread whose turn is just before this one's.
   std::optional<Instance> taking_turns(const Read& read, const Element& element) {
-    const Statement& statement = *instance_.statement;
-    if (statement.across.empty() || &read != own_element(statement)) return std::nullopt;
+    const Statement* reduction = instance_.statement->across.empty() ? nullptr : probe_.model_.reduction_of(read);
+    if (reduction == nullptr) return std::nullopt;
+    const Statement& statement = *reduction;
     Search& search = probe_.search_of(statement);
     Search::Limits limits;
     for (const int64_t value : instance_.point) limits.push_back(Interval::point(value));

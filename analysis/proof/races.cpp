@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/ScopeExit.h>
 
 #include "analysis/arith/simplify.h"
@@ -49,18 +50,23 @@ class Finder {
  private:
   void check(Race race) {
     for (const Team& team : teams_of(*race.store, *race.other)) {
-      const auto known = std::find_if(races_.begin(), races_.end(),
-                                      [&](const Race& it) { return it.store->buffer == race.store->buffer; });
-      if (known != races_.end() && known->certain) return;
+      const bool is_global = team.kind == Kind::Thread && storage_of(*race.store) == ir::Storage::Global;
+      if (program_.threads() == Threads::Synchronized && !is_global) continue;
+      const auto is_there = [&](const Race& it) { return it.store->buffer == race.store->buffer; };
+      if (llvm::any_of(races_, [&](const Race& it) { return is_there(it) && it.certain; })) return;
       race.between = team.kind;
+      race.awaits_barriers = is_global && team.may_be_ordered;
       const Truth truth = decide(race, team);
+      if (truth == Truth::Proved) continue;
       race.certain = truth == Truth::Refuted;
-      if (known != races_.end()) {
-        if (race.certain) *known = race;
-      } else if (truth != Truth::Proved) {
-        races_.push_back(race);
-      }
+      if (race.certain) std::erase_if(races_, is_there);
+      const auto is_alike = [&](const Race& it) { return is_there(it) && it.awaits_barriers == race.awaits_barriers; };
+      if (llvm::none_of(races_, is_alike)) races_.push_back(race);
     }
+  }
+
+  ir::Storage storage_of(const Access& access) const {
+    return ir::is_parameter(model_.function, access.buffer) ? ir::Storage::Global : proof::storage_of(access.buffer);
   }
 
   std::vector<Team> teams_of(const Statement& store, const Access& other) const {
@@ -81,8 +87,7 @@ class Finder {
     }
     if (launch == nullptr) return teams;
 
-    const ir::Storage storage =
-        ir::is_parameter(model_.function, store.buffer) ? ir::Storage::Global : storage_of(store.buffer);
+    const ir::Storage storage = storage_of(store);
     Team blocks{Kind::Block, {}, {std::max(home.depth, launch->depth), home.threads}};
     Team threads{Kind::Thread, {}, blocks.scope, launch->may_synchronize};
     for (const Loop* axis : launch->axes) {
@@ -131,10 +136,8 @@ class Finder {
   /// warp as a whole.
   Expr member(const Access& access, const Loop& loop) const {
     if (loop.slot < kAxisSlots && !has(access.site.threads, &loop)) return {};
-    for (const Statement& statement : model_.statements) {
-      if (has(statement.across, &loop) && (&access == &statement || &access == own_element(statement))) return 0;
-    }
-    return loop.var;
+    const Statement* reduction = model_.reduction_of(access);
+    return reduction != nullptr && has(reduction->across, &loop) ? Expr(0) : Expr(loop.var);
   }
 
   /// The claim that the store's instance `at` does not race with the other access.
@@ -185,7 +188,7 @@ class Finder {
   /// Whether one member of a team stores to each element at one time only. If not, a late member may undo the work of
   /// the others; but in shared memory they go in step.
   bool stores_once(const Statement& statement, const Loop& loop) const {
-    if (loop.kind == Kind::Thread && storage_of(statement.buffer) != ir::Storage::Global) return true;
+    if (loop.kind == Kind::Thread && storage_of(statement) != ir::Storage::Global) return true;
     const size_t depth = std::max(statement.home.depth,
                                   loop.slot < kAxisSlots ? statement.site.launch->depth : loop.slot - kAxisSlots + 1);
     return instances_.never_before(statement, statement, depth, statement.site.facts).proved();

@@ -55,6 +55,13 @@ Expr Equivalence::Segment::has(const ir::VarMap& point) const {
   return ir::substitute(ir::logical_and(condition, where), point);
 }
 
+Equivalence::Segment Equivalence::Segment::around(Segment inner) const {
+  inner.vars.insert(inner.vars.begin(), vars.begin(), vars.end());
+  inner.box.insert(inner.box.begin(), box.begin(), box.end());
+  inner.where = ir::logical_and(where, inner.where);
+  return inner;
+}
+
 std::optional<Op> Equivalence::operator_of(const Expr& expr) const {
   if (is_reorderable(expr.op())) return expr.op();
   const Definition* definition = definition_of(expr);
@@ -63,11 +70,17 @@ std::optional<Op> Equivalence::operator_of(const Expr& expr) const {
   return step ? std::optional(step->op) : std::nullopt;
 }
 
-/// Takes `expr` apart at each `op`, looking through versions.
-void Equivalence::collect(const Expr& expr, Op op, const Facts& facts, Operands& operands) {
+/// What `expr` is a copy of, as far as the facts decide.
+Expr Equivalence::original(const Expr& expr, const Facts& facts) const {
   Expr value = settled(expr, facts);
   for (int versions = 0; versions < kMaxVersions && !unfold(value).same(value); ++versions)
     value = settled(unfold(value), facts);
+  return value;
+}
+
+/// Takes `expr` apart at each `op`, looking through versions.
+void Equivalence::collect(const Expr& expr, Op op, const Facts& facts, Operands& operands) {
+  const Expr value = original(expr, facts);
   if (is_identity(value, op)) return;
   if (--fuel_ < 0 || operands.plain.size() + operands.segments.size() > kMaxInputs || operator_of(value) != op) {
     const auto is_it = [&](const Expr& other) { return ir::equal(other, value); };
@@ -110,12 +123,7 @@ void Equivalence::add_segment(Segment segment, Op op, const Facts& facts, Operan
   });
   if (inner.plain.size() == 1 && inner.segments.empty()) segment.term = inner.plain[0];
   if (!inner.plain.empty() || inner.segments.empty()) return operands.segments.push_back(std::move(segment));
-  for (Segment& part : inner.segments) {
-    part.vars.insert(part.vars.begin(), segment.vars.begin(), segment.vars.end());
-    part.box.insert(part.box.begin(), segment.box.begin(), segment.box.end());
-    part.where = ir::logical_and(segment.where, part.where);
-    operands.segments.push_back(std::move(part));
-  }
+  for (Segment& part : inner.segments) operands.segments.push_back(segment.around(std::move(part)));
 }
 
 bool Equivalence::same_in_any_order(const Expr& a, const Expr& b, const Facts& facts) {

@@ -101,6 +101,9 @@ Sample Sample::input(ir::Type type, uint64_t seed, int series) {
   if (series == 1) sample.real = std::abs(sample.real);
   if (series == 2) sample.real = -std::abs(sample.real);
   if (series >= 2 && series % 2 == 0 && type.min_value() < 0 && !type.is_float()) sample.integer -= series == 2 ? 8 : 4;
+  if (series >= 6 && type.is_float()) sample = of_real(std::ldexp(sample.real, series == 6 ? -6 : 6));
+  if (series == 7 && !type.is_float() && type.max_value() > 100)
+    sample.integer = bits % 127 - (type.min_value() < 0 ? 63 : 0);
   sample.standing = Standing::Input;
   return sample;
 }

@@ -29,8 +29,8 @@ struct Sample {
 
   static Sample of_real(double value) { return {.real = value, .scale = value < 0 ? -value : value}; }
   /// A maximum or a sign can hide a fault from one series of inputs, so there are several: of both signs, positive,
-  /// negative, and of both signs again.
-  static constexpr int kSeries = 6;
+  /// negative, and of both signs again. The last two have tiny and large values, for reducers that grow or saturate.
+  static constexpr int kSeries = 8;
   /// A made-up input, the same for the same seed and series.
   static Sample input(ir::Type type, uint64_t seed, int series);
 

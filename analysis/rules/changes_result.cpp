@@ -107,6 +107,8 @@ Faults faults_of(State& state, Allocation allocation, Threads threads) {
   const proof::Meaning meaning = compare(state, allocation, threads);
   if (meaning.truth == arith::Truth::Proved) return {};
   if (!meaning.wrong) {
+    if (std::optional<Fault> cause = threads == Threads::Launched ? Proofs::of(state).unproved_reducer() : std::nullopt)
+      return {*std::move(cause)};
     return {meaning.doubt ? unproved(meaning.doubt->what, meaning.doubt->origin)
                           : unproved("that the schedule keeps the result", state.function().origin)};
   }
@@ -114,7 +116,7 @@ Faults faults_of(State& state, Allocation allocation, Threads threads) {
   const bool is_unwritten = meaning.wrong->found.standing == proof::Sample::Standing::Unwritten;
   Fault fault = is_unwritten ? unwritten(*meaning.wrong, program) : changed(*meaning.wrong, meaning.doubt);
   if (threads == Threads::Launched) {
-    const std::vector<proof::Race>& races = Proofs::of(state).races();
+    const std::vector<proof::Race>& races = Proofs::of(state).races(state);
     if (!is_unwritten && std::any_of(races.begin(), races.end(), [](const proof::Race& race) { return race.certain; }))
       return {};
     // The model runs virtual threads in turn, so it is no witness where that matters.

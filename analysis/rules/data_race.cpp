@@ -63,7 +63,7 @@ Fault describe(const proof::Race& race) {
 Faults check_races(State& state) {
   Faults faults;
   try {
-    for (const proof::Race& race : Proofs::of(state).races()) faults.push_back(describe(race));
+    for (const proof::Race& race : Proofs::of(state).races(state)) faults.push_back(describe(race));
   } catch (const proof::Unmodelled&) {
     return {};  // check_result says so.
   }

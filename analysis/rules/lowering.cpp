@@ -36,7 +36,10 @@ Faults check_lowering(State& state) {
     };
     if (std::any_of(faults.begin(), faults.begin() + clashes, is_it)) continue;
     const bool on_any_target = diagnostic.severity != Severity::Error || diagnostic.rule == "vectorize-symbolic";
-    faults.push_back({.diagnostic = diagnostic, .key = diagnostic.rule, .only_on_gpu = !on_any_target});
+    faults.push_back({.diagnostic = diagnostic,
+                      .key = diagnostic.rule,
+                      .only_on_gpu = !on_any_target,
+                      .only_in_tvm = diagnostic.severity == Severity::Warning});
   }
   for (Fault& fault : faults) {
     if (fault.diagnostic.rule != "axis-bound-twice" || !is_right_all_the_same(state)) continue;

@@ -11,6 +11,7 @@
 #include "analysis/lower/fold.h"
 #include "analysis/lower/passes.h"
 #include "analysis/lower/refusal.h"
+#include "analysis/proof/combiner.h"
 #include "analysis/proof/reducer.h"
 
 namespace heddle::rules {
@@ -27,19 +28,28 @@ ir::Stmt lane_by_lane(const ir::Stmt& body) {
   }
 }
 
-/// Whether lowering a reduction across threads is sure to fold each term once, and to store the result: its reducer is
-/// one operator for each output, and no store predicate but the usual one says who stores.
-bool is_plain(const ir::Block& block) {
-  const std::optional<lower::Fold> fold = lower::read_fold(block);
-  if (!fold) return false;
-  for (size_t i = 0; i < fold->results.size(); ++i) {
-    const ir::Expr& result = fold->results[i];
+/// Whether the reducer is one operator for each output, which its identity may be folded in by any number of times.
+bool has_plain_operators(const lower::Fold& fold) {
+  for (size_t i = 0; i < fold.results.size(); ++i) {
+    const ir::Expr& result = fold.results[i];
     if (!proof::is_reorderable(result.op())) return false;
     const auto is_operand = [&](const ir::Var& var) { return result[0].same(var) || result[1].same(var); };
-    const bool starts_freely =
-        proof::is_identity(fold->identities[i], result.op()) || proof::is_idempotent(result.op());
-    if (!is_operand(fold->left[i]) || !is_operand(fold->right[i]) || !starts_freely) return false;
+    const bool starts_freely = proof::is_identity(fold.identities[i], result.op()) || proof::is_idempotent(result.op());
+    if (!is_operand(fold.left[i]) || !is_operand(fold.right[i]) || !starts_freely) return false;
   }
+  return true;
+}
+
+bool takes_any_order(const lower::Fold& fold, arith::Prover& prover) {
+  return has_plain_operators(fold) || proof::freedom_of({fold.left, fold.right, fold.results}, fold.identities,
+                                                        prover) >= proof::Freedom::OrderButTies;
+}
+
+/// Whether lowering a reduction across threads is sure to fold each term once, and to store the result: its reducer
+/// takes terms in any order, and no store predicate but the usual one says who stores.
+bool is_plain(const ir::Block& block, arith::Prover& prover) {
+  const std::optional<lower::Fold> fold = lower::read_fold(block);
+  if (!fold || !takes_any_order(*fold, prover)) return false;
   const auto predicate = block.annotations.find(kStorePredicate);
   if (predicate == block.annotations.end()) return true;
   const auto is_first_thread = [](const ir::Expr& part) {
@@ -64,7 +74,7 @@ bool shares_rightly(const proof::Model& model, const ir::Block& block, arith::Pr
         return store.buffer == update.buffer && store.block != update.block;
       };
       const auto finds_nothing = [&](const proof::Read& read) {
-        return read.buffer == update.buffer && &read != own_element(update) &&
+        return read.buffer == update.buffer && model.reduction_of(read) != &update &&
                block.annotations.contains(kStorePredicate) &&
                !prover.prove(ir::eq(axis->var, 0), read.site.facts).proved();
       };
@@ -74,15 +84,18 @@ bool shares_rightly(const proof::Model& model, const ir::Block& block, arith::Pr
   return true;
 }
 
+bool is_across_threads(const ir::Block& block, const proof::Model& model) {
+  return llvm::any_of(model.statements, [&](const proof::Statement& update) {
+    return !update.across.empty() && update.block == block.label.name();
+  });
+}
+
 /// The function with its reductions across threads lowered, unless the model takes them all rightly as wholes.
 std::optional<ir::Function> lowered_if_needed(ir::Function function, const proof::Model& model, arith::Prover& prover) {
   const auto is_mistaken = [&](const ir::Stmt& stmt) {
     const auto* block = stmt.as<ir::Block>();
-    const auto is_across = [&](const proof::Statement& it) {
-      return !it.across.empty() && it.block == block->label.name();
-    };
-    return block != nullptr && llvm::any_of(model.statements, is_across) &&
-           (!is_plain(*block) || !shares_rightly(model, *block, prover));
+    return block != nullptr && is_across_threads(*block, model) &&
+           (!is_plain(*block, prover) || !shares_rightly(model, *block, prover));
   };
   if (!ir::contains(function.body, is_mistaken)) return std::nullopt;
   try {
@@ -90,6 +103,21 @@ std::optional<ir::Function> lowered_if_needed(ir::Function function, const proof
   } catch (const lower::Refusal&) {
     return std::nullopt;  // check_lowering says why.
   }
+  return function;
+}
+
+/// The kernels one after another, as they are when their barriers have been placed.
+ir::Function with_barriers(const lower::Lowered& lowered) {
+  ir::Function function = *lowered.placed;
+  function.body = lane_by_lane(ir::sequence(lowered.synchronized));
+  std::vector<ir::Buffer> workspace;
+  ir::walk(function.body, [&](const ir::Stmt& stmt) {
+    const auto* store = stmt.as<ir::Store>();
+    if (store != nullptr && proof::storage_of(store->buffer) == ir::Storage::Global &&
+        !ir::is_parameter(function, store->buffer) && !llvm::is_contained(workspace, store->buffer))
+      workspace.push_back(store->buffer);
+  });
+  for (const ir::Buffer& buffer : workspace) function.body = ir::Allocate{.buffer = buffer, .body = function.body};
   return function;
 }
 
@@ -118,9 +146,34 @@ proof::Program& Proofs::program(Allocation allocation, proof::Threads threads) {
   return *known;
 }
 
-const std::vector<proof::Race>& Proofs::races() {
-  if (!races_) races_ = proof::find_races(program(Allocation::Placed));
+const std::vector<proof::Race>& Proofs::races(State& state) {
+  if (races_) return *races_;
+  races_ = proof::find_races(program(Allocation::Placed));
+  const auto awaits_barriers = [](const proof::Race& race) { return race.awaits_barriers; };
+  if (llvm::none_of(*races_, awaits_barriers) || !state.lowered().program) return *races_;
+  try {
+    synchronized_ =
+        std::make_unique<proof::Program>(with_barriers(state.lowered()), proof::Threads::Synchronized, prover_);
+  } catch (const proof::Unmodelled&) {
+    return *races_;
+  }
+  std::erase_if(*races_, awaits_barriers);
+  llvm::append_range(*races_, proof::find_races(*synchronized_));
   return *races_;
+}
+
+std::optional<Fault> Proofs::unproved_reducer() {
+  const proof::Model& model = program(Allocation::Declared).model();
+  std::optional<Fault> fault;
+  ir::walk(function_.body, [&](const ir::Stmt& stmt) {
+    const auto* block = stmt.as<ir::Block>();
+    const auto fold = block != nullptr && is_across_threads(*block, model) ? lower::read_fold(*block) : std::nullopt;
+    if (!fold || takes_any_order(*fold, prover_)) return;
+    fault = unproved(concat("that the reducer of ", quote(block->label.name()), " is associative and commutative, and ",
+                            "counts its start once, as a reduction across threads needs"),
+                     block->origin);
+  });
+  return fault;
 }
 
 Fault unproved(const std::string& clause, Origin origin) {

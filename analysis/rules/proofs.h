@@ -21,7 +21,9 @@ class Proofs {
 
   /// Throws proof::Unmodelled.
   proof::Program& program(Allocation allocation, proof::Threads threads = proof::Threads::Launched);
-  const std::vector<proof::Race>& races();
+  const std::vector<proof::Race>& races(State& state);
+  /// What a proof lacks, if a reduction across threads has a reducer that is not known to take terms in any order.
+  std::optional<Fault> unproved_reducer();
 
   explicit Proofs(const ir::Function& function, Release release, arith::Prover& prover)
       : function_(function), release_(release), prover_(prover) {}
@@ -31,6 +33,7 @@ class Proofs {
   Release release_;
   arith::Prover& prover_;
   std::array<std::unique_ptr<proof::Program>, 4> programs_;
+  std::unique_ptr<proof::Program> synchronized_;
   std::optional<std::vector<proof::Race>> races_;
 };
 

@@ -31,6 +31,7 @@ std::optional<Fault> check_start(const ir::Block& block, const ir::For& threads)
     const ir::Op op = fold->results[i].op();
     const ir::Expr start = arith::simplify(fold->starts[i]);
     if ((op != ir::Op::Add && op != ir::Op::Mul) || proof::is_identity(start, op)) continue;
+    if (!fold->results[i][0].is(ir::Op::Var) || !fold->results[i][1].is(ir::Op::Var)) continue;
     const std::string name = quote(fold->outputs[i].buffer->name);
     const int identity = op == ir::Op::Add ? 0 : 1;
     return Fault{.diagnostic = {.rule = "unknown-reducer",

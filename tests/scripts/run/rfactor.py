@@ -27,7 +27,7 @@ def argmin(X: T.Buffer((5, 23)), Where: T.Buffer((5,), "int32"), Least: T.Buffer
                 Least[u] = T.max_value("float32")
             where: T.let[T.int32] = T.Select(Least[u] < X[u, w] or (Least[u] == X[u, w] and Where[u] < w), Where[u], w)
             least: T.let[T.float32] = T.Select(Least[u] < X[u, w], Least[u], X[u, w])
-            Where[u] = where  # expect: hint[unproved]
+            Where[u] = where
             Least[u] = least
 
 
