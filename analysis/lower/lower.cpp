@@ -21,7 +21,7 @@ Stmt place(Stmt body, Release release, const arith::Facts& facts, Diagnostics& d
   body = guard_inits(body);
   // Needs the kinds of the blocks' iterators.
   const Placement placement = place_buffers(body, release);
-  const Stmt blocks = mark_addresses(placement.body);
+  const Stmt blocks = mark_addresses(mark_permuted_accesses(placement.body, release));
   body = remove_blocks(blocks);
   const Stmt footprint = declared_footprint(blocks);
   body = compact_buffers(body, footprint.same(blocks) ? body : remove_blocks(footprint), placement.layouts, facts);
@@ -67,6 +67,7 @@ Stmt lower_nest(Stmt nest, const Views& globals, const Function& function, const
   nest = hoist_guards(nest, Guards::All, facts, lowered.hoisted);
   // After hoisting, which leaves in a loop only the guards that need it, and before vectors, which full tiles allow.
   nest = partition_loops(nest, facts);
+  nest = permute_rows(nest, lowered.permuted.buffers);
   nest = flatten_buffers(nest, globals);
   nest = scalarize_vectors(nest);
   // Contiguity and alignment are read off flat, simplified indices.
@@ -109,7 +110,8 @@ Lowered lower(const Function& function, arith::Prover& prover, Release release) 
     placed.body = place(placed.body, release, facts, doubts);
     lowered.placed = placed;
     check_supported(placed.body);
-    lowered.placed->body = placed.body = open_register_calls(open_fragment_calls(placed.body));
+    placed.body = open_register_calls(open_fragment_calls(placed.body));
+    lowered.placed->body = placed.body = settle_permutations(placed.body, lowered.permuted, doubts);
     check_warp_rows(placed.body, facts, prover, diagnostics);
 
     const Launches launches = split_kernels(placed.body, facts, prover, diagnostics);

@@ -5,6 +5,7 @@
 #include "analysis/arith/prover.h"
 #include "analysis/base/diagnostic.h"
 #include "analysis/base/release.h"
+#include "analysis/lower/permutation.h"
 #include "analysis/lower/program.h"
 
 namespace heddle::lower {
@@ -26,6 +27,7 @@ struct Lowered {
   /// In place of `program` where there are errors that lowering can go past: the kernels with their faults, to replay.
   std::optional<Program> faulty;
   std::vector<Hoisted> hoisted;
+  Permuted permuted;
   /// Why there is no program, if there is none. An error is the script's fault: TVM fails to build it too, or builds it
   /// wrongly. A `not-analyzed` hint is a construct that Heddle cannot lower. Beside a program there are only
   /// hints on calls that were not checked.
