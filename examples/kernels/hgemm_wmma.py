@@ -1,6 +1,6 @@
 """C = A @ B.T on the tensor cores by wmma: float16 operands, summed in float32.
 
-Slices of A and B come into shared memory by cp.async. Their rows are padded, so that a fragment's lie in different banks.
+Slices of A and B come into shared memory by cp.async. Their rows are padded against bank conflicts.
 """
 
 import tvm

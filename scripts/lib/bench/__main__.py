@@ -15,13 +15,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import code, host_times, sources
+from bench import code, gpu, host_times, sources
 from bench.report import BenchError, say
 from bench.suite import SUITE
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser("scripts/bench", description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        "scripts/bench", description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     add = parser.add_argument
     add("part", choices=["code", "compile", "simulator", "all", "prepare", "gpu"], metavar="PART")
     names = [kernel.name for kernel in SUITE]
@@ -51,6 +53,8 @@ def run_part(part: str, arguments: argparse.Namespace, folder: Path) -> bool:
         )
     if part == "simulator":
         return host_times.compare_simulator(heddle, folder, arguments.repeat)
+    if part == "gpu":
+        return gpu.compare(heddle, kernels, folder, arguments.small)
     sources.prepare(arguments.python, kernels)
     return part == "prepare" or code.compare(heddle, arguments.nvdisasm, kernels, archs, folder)
 

@@ -92,6 +92,8 @@ def compare_simulator(heddle: Path, folder: Path, repeats: int) -> bool:
     rounds = [[reported_seconds(command) for command in commands] for _ in range(repeats)]
     ours, plain = map(statistics.median, zip(*rounds, strict=True))
     print("Milliseconds of processor time for a GEMM of 256 cubed:\n")
-    print_table(["Simulator", "C", "Times slower"], [[f"{ours * 1e3:.0f}", f"{plain * 1e3:.1f}", f"{ours / plain:.1f}"]])
+    print_table(
+        ["Simulator", "C", "Times slower"], [[f"{ours * 1e3:.0f}", f"{plain * 1e3:.1f}", f"{ours / plain:.1f}"]]
+    )
     misses = ["examples/matmul.py"] if ours > TIMES_SLOWER_THAN_C * plain else []
     return judge(f"Within {TIMES_SLOWER_THAN_C} times the C loop", misses)

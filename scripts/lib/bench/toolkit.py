@@ -82,8 +82,9 @@ class Nvrtc:
         return content.raw
 
     def compile(self, source: Path, arch: str) -> Cubin:
-        # A cubin from NVRTC's cache would come without its report, and in no time.
-        flags = [f"--gpu-architecture={arch}", "--std=c++17", "--ptxas-options=-v", "--no-cache", *self.includes]
+        flags = [f"--gpu-architecture={arch}", "--std=c++17", "--ptxas-options=-v", *self.includes]
+        if tuple(map(int, self.version().split("."))) >= (12, 9):
+            flags.append("--no-cache")  # A cubin from the cache would come without its report.
         options = (c_char_p * len(flags))(*map(os.fsencode, flags))
         program = c_void_p()
         self.call("nvrtcCreateProgram", byref(program), source.read_bytes(), os.fsencode(source.name), 0, None, None)

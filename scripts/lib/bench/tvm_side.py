@@ -1,7 +1,7 @@
 """Runs in TVM's interpreter, and keeps what scripts compile.
 
-    tvm_side.py generate SCRIPT...   writes tvm.cu and tvm.json, its launches, beside each script
-    tvm_side.py cubin SCRIPT ARCH    goes all the way from the script to tvm.cubin
+tvm_side.py generate SCRIPT...   writes tvm.cu and tvm.json, its launches, beside each script
+tvm_side.py cubin SCRIPT ARCH    goes all the way from the script to tvm.cubin
 """
 
 import importlib
