@@ -136,6 +136,13 @@ Stmt Fold::step_into(std::span<const Buffer> buffers, const std::vector<Expr>& i
   return guarded(where, body, origin);
 }
 
+Stmt store_each(std::span<const Buffer> buffers, const std::vector<Expr>& indices, std::span<const Expr> values) {
+  std::vector<Stmt> stores;
+  for (size_t i = 0; i < buffers.size(); ++i)
+    stores.emplace_back(Store{buffers[i], indices, values[i], buffers[i]->origin});
+  return sequence(stores);
+}
+
 std::optional<Fold> read_fold(const Block& block) {
   Fold fold{.where = bool_literal(true)};
   Stmt body = block.body;

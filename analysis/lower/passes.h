@@ -16,9 +16,13 @@ namespace heddle::lower {
 
 // On a whole function.
 
+/// How threads hand each other partial results: by shuffles where those apply, or only as proofs can follow.
+enum class Exchange : uint8_t { Shuffles, SharedMemory };
+
 /// Rewrites each reduction that has a loop bound to threadIdx: the threads fold their own terms, and then combine the
-/// partial results in shared memory.
-ir::Stmt reduce_across_threads(const ir::Stmt& body, const arith::Facts& facts, arith::Prover& prover);
+/// partial results.
+ir::Stmt reduce_across_threads(const ir::Stmt& body, const arith::Facts& facts, arith::Prover& prover,
+                               Exchange exchange = Exchange::Shuffles);
 
 /// Makes each block's init the first statement of its body, run where the reduce iterators are at their minimum.
 ir::Stmt guard_inits(const ir::Stmt& body);

@@ -8,15 +8,13 @@
 #include "analysis/lower/fold.h"
 #include "analysis/lower/passes.h"
 #include "analysis/lower/refusal.h"
+#include "analysis/lower/team.h"
 
 namespace heddle::lower {
 
 using namespace ir;
 
 namespace {
-
-/// How many partial results one thread combines between two barriers.
-constexpr int64_t kFanIn = 4;
 
 bool feeds(const For& loop, const Block& block, bool reduce) {
   return !loop.range.extent.is_int(1) &&
@@ -47,28 +45,33 @@ class Reduction {
   }
 
   /// The path's root, with the reduction rewritten.
-  Stmt lowered() {
+  Stmt lowered(Exchange exchange) const {
+    const Team team(threads_, std::span(path_).first(top_ + 1), exchange == Exchange::Shuffles);
     const std::vector<Expr> first{0};
-    std::vector<Buffer> partials;
-    std::vector<Expr> mine;
+    std::vector<Buffer> scratch;
     Block own = block_;
     own.init = {};
     own.writes.clear();
     own.annotations.erase(kStorePredicate);
     for (const Store& output : fold_.outputs) {
-      const Buffer& partial = partials.emplace_back(scratch(output.buffer, "_partial", "local", {1}));
-      staged_.push_back(scratch(output.buffer, "_staged", "shared", staged_shape()));
-      mine.push_back(load(partial, first, origin()));
-      own.writes.push_back(whole_region(partial));
+      scratch.emplace_back(BufferInfo{.name = output.buffer->name + "_partial",
+                                      .type = output.buffer->type,
+                                      .shape = {1},
+                                      .scope = "local",
+                                      .origin = origin()});
+      own.writes.push_back(whole_region(scratch.back()));
     }
-    own.body = fold_.step_into(partials, first);
-    std::vector<Stmt> steps{store_each(partials, first, fold_.identities),
-                            replace_at(std::span(path_).subspan(top_), std::move(own)),
-                            in_each_thread(store_each(staged_, slot(rank()), mine))};
-    combine(steps);
-    Stmt body = sequence(steps);
-    for (size_t i = partials.size(); i-- > 0;)
-      body = Allocate{partials[i], Allocate{staged_[i], body, origin()}, origin()};
+    own.body = fold_.step_into(scratch, first);
+    // The result is written by those that the block's store predicate names, or else once for each copy of it.
+    const Expr asked = store_predicate();
+    const bool is_each = team.is_chosen_by(asked) || storage_of(fold_.outputs[0].buffer) == Storage::Local;
+    const Team::Combination combination = team.combine(fold_, scratch, is_each);
+    Stmt body = sequence({store_each(scratch, first, fold_.identities),
+                          replace_at(std::span(path_).subspan(top_), std::move(own)), sequence(combination.steps),
+                          team.in_each_thread(guarded(is_each ? asked : logical_and(asked, eq(team.rank(), 0)),
+                                                      finish(combination.totals), origin()))});
+    scratch.insert(scratch.end(), combination.staged.begin(), combination.staged.end());
+    for (size_t i = scratch.size(); i-- > 0;) body = Allocate{scratch[i], body, origin()};
     // The steps are one kernel, even if no loop around them makes one.
     if (std::none_of(path_.begin(), path_.begin() + static_cast<ptrdiff_t>(top_), is_launched)) {
       body = For{.var = Var("block", kInt32, origin()),
@@ -108,16 +111,6 @@ class Reduction {
                                   : path_[step].kind() == StmtKind::Seq;
       if (step > top_ && step + 1 < path_.size() && loop == nullptr && !only_holds) {
         throw refusal("more than loops stand between it and its reduce loops", path_[step].origin());
-      }
-    }
-    // The other thread axes tell apart the groups that reduce side by side. The innermost loop of an axis counts.
-    for (size_t step = top_; step-- > 0;) {
-      const auto* loop = path_[step].as<For>();
-      if (loop == nullptr || !is_bound_to(*loop, ThreadLevel::Thread)) continue;
-      const auto same_axis = [&](const For* other) { return other->thread == loop->thread; };
-      if (std::none_of(threads_.begin(), threads_.end(), same_axis) &&
-          std::none_of(groups_.begin(), groups_.end(), same_axis)) {
-        groups_.insert(groups_.begin(), loop);
       }
     }
   }
@@ -170,105 +163,24 @@ class Reduction {
     }
   }
 
-  Buffer scratch(const Buffer& output, const char* suffix, const char* scope, std::vector<Expr> shape) const {
-    return Buffer({.name = output->name + suffix,
-                   .type = output->type,
-                   .shape = std::move(shape),
-                   .scope = scope,
-                   .origin = origin()});
-  }
-
-  Stmt store_each(std::span<const Buffer> buffers, const std::vector<Expr>& indices,
-                  std::span<const Expr> values) const {
-    std::vector<Stmt> stores;
-    for (size_t i = 0; i < buffers.size(); ++i) stores.emplace_back(Store{buffers[i], indices, values[i], origin()});
-    return sequence(stores);
-  }
-
-  static int64_t next_level(int64_t count) { return (count + kFanIn - 1) / kFanIn; }
-
-  /// Each level has slots of its own. So no step updates in place, and threads that differ only along an axis that the
-  /// reduction does not use store the same values.
-  std::vector<Expr> staged_shape() const {
-    std::vector<Expr> shape;
-    shape.reserve(groups_.size() + 1);
-    for (const For* group : groups_) shape.push_back(group->range.extent);
-    int64_t slots = count_;
-    for (int64_t count = count_; count > kFanIn; count = next_level(count)) slots += next_level(count);
-    shape.emplace_back(slots);
-    return shape;
-  }
-
-  std::vector<Expr> slot(const Expr& place) const {
-    std::vector<Expr> indices;
-    indices.reserve(groups_.size() + 1);
-    for (const For* group : groups_) indices.push_back(group->var - group->range.min);
-    indices.push_back(place);
-    return indices;
-  }
-
-  /// The thread's number among those that reduce together.
-  Expr rank() const {
-    Expr number = 0;
-    for (const For* loop : threads_) number = number * loop->range.extent + (loop->var - loop->range.min);
-    return number;
-  }
-
-  Stmt in_each_thread(Stmt body) const {
-    for (auto loop = threads_.rbegin(); loop != threads_.rend(); ++loop) {
-      For copy = **loop;
-      copy.var = copy.var.fresh();
-      copy.body = substitute(body, {{(*loop)->var, copy.var}});
-      body = std::move(copy);
-    }
-    return body;
-  }
-
-  /// The slots `first`, `first + stride`, ... of the level that has `count` slots from `base`, combined.
-  std::vector<Expr> fold(int64_t base, int64_t count, const Expr& first, int64_t stride) const {
-    std::vector<Expr> total;
-    for (int64_t offset = 0; offset < count; offset += stride) {
-      std::vector<Expr> next;
-      for (size_t i = 0; i < staged_.size(); ++i) {
-        const Expr value = load(staged_[i], slot(first + (base + offset)), origin());
-        next.push_back(offset == 0 ? value : if_then_else(lt(first + offset, count), value, fold_.identities[i]));
-      }
-      total = offset == 0 ? next : fold_.combine(total, next);
-    }
-    return total;
-  }
-
-  void combine(std::vector<Stmt>& steps) const {
-    int64_t base = 0;
-    int64_t count = count_;
-    for (; count > kFanIn; base += count, count = next_level(count)) {
-      const int64_t next = next_level(count);
-      const Stmt step = store_each(staged_, slot(rank() + (base + count)), fold(base, count, rank(), next));
-      steps.push_back(in_each_thread(guarded(lt(rank(), next), step, origin())));
-    }
-    std::vector<Expr> total = fold(base, count, 0, 1);
-    if (!equal(fold_.starts, fold_.identities)) total = fold_.combine(fold_.starts, total);
+  /// Writes the result where the init would have run.
+  Stmt finish(std::vector<Expr> totals) const {
+    if (!equal(fold_.starts, fold_.identities)) totals = fold_.combine(fold_.starts, totals);
     std::vector<Stmt> stores;
     for (Store output : fold_.outputs) {
-      output.value = total[stores.size()];
+      output.value = totals[stores.size()];
       stores.emplace_back(std::move(output));
     }
-    // The result is written where the init would have run.
-    const Stmt finish = guarded(predicate_of(block_), substitute(sequence(stores), bindings_of(block_)), origin());
-    steps.push_back(in_each_thread(guarded(writers(), substitute(finish, at_start_), origin())));
+    return substitute(guarded(predicate_of(block_), substitute(sequence(stores), bindings_of(block_)), origin()),
+                      at_start_);
   }
 
-  /// Which threads write the result: those that the block's store predicate names, or else one for each copy of it.
-  Expr writers() const {
+  Expr store_predicate() const {
     const auto asked = block_.annotations.find(kStorePredicate);
     VarMap serial = at_start_;
     for (const For* loop : threads_) serial.erase(loop->var);
-    Expr condition = asked == block_.annotations.end() ? Expr() : substitute(asked->second.scalar, serial);
-    if (!condition.defined() || condition.type() != kBool) condition = bool_literal(true);
-    const bool chooses =
-        std::any_of(threads_.begin(), threads_.end(), [&](const For* loop) { return uses(condition, loop->var); });
-    if (chooses || storage_of(fold_.outputs[0].buffer) == Storage::Local) return condition;
-    return logical_and(condition, eq(rank(), 0));
+    const Expr condition = asked == block_.annotations.end() ? Expr() : substitute(asked->second.scalar, serial);
+    return condition.defined() && condition.type() == kBool ? condition : bool_literal(true);
   }
 
   static constexpr const char* kStorePredicate = "store_predicate";
@@ -279,10 +191,8 @@ class Reduction {
   size_t top_ = 0;   ///< The outermost reduce loop's place in the path.
   VarMap at_start_;  ///< The first iteration of the loops from there down.
   std::vector<const For*> threads_;
-  std::vector<const For*> groups_;
   int64_t count_ = 1;  ///< Of threads that reduce together.
   Fold fold_;
-  std::vector<Buffer> staged_;
 };
 
 void find_reductions(const Stmt& stmt, std::vector<const For*>& bound, std::vector<Label>& found) {
@@ -314,13 +224,13 @@ Stmt open_branches(const Stmt& body, const Label& label) {
 
 }  // namespace
 
-Stmt reduce_across_threads(const Stmt& body, const arith::Facts& facts, arith::Prover& prover) {
+Stmt reduce_across_threads(const Stmt& body, const arith::Facts& facts, arith::Prover& prover, Exchange exchange) {
   std::vector<const For*> bound;
   std::vector<Label> labels;
   find_reductions(body, bound, labels);
   Stmt result = body;
   for (const Label& label : labels) {
-    result = open_branches(Reduction(find_block(result, label), facts, prover).lowered(), label);
+    result = open_branches(Reduction(find_block(result, label), facts, prover).lowered(exchange), label);
   }
   return result;
 }

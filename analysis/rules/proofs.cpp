@@ -99,7 +99,8 @@ std::optional<ir::Function> lowered_if_needed(ir::Function function, const proof
   };
   if (!ir::contains(function.body, is_mistaken)) return std::nullopt;
   try {
-    function.body = lower::reduce_across_threads(function.body, access::facts_of(function), prover);
+    function.body =
+        lower::reduce_across_threads(function.body, access::facts_of(function), prover, lower::Exchange::SharedMemory);
   } catch (const lower::Refusal&) {
     return std::nullopt;  // check_lowering says why.
   }

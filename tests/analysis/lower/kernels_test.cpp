@@ -90,13 +90,13 @@ TEST_F(Kernels, VirtualThreadsMeetAtOneBarrier) {
   EXPECT_EQ(skeleton_of(lowered({in, out}, {tile}, {nest})), "{ S } | { B }");
 }
 
-TEST_F(Kernels, AReductionAcrossThreadsGoesThroughSharedMemory) {
+TEST_F(Kernels, AReductionWithinAWarpNeedsNoBarrier) {
   const Expr at = k * 32 + t;
   const Stmt nest =
       bound(b, 1, "blockIdx.x",
             {loop(k, 2, {bound(t, 32, "threadIdx.x", {reduce(out(0), Op::Max, in(at), at, 50, lt(at, 50))})})});
   EXPECT_EQ(skeleton_of(lowered({in, out}, {}, {nest})),
-            "B_partial { { B_partial } } B_staged | { B_staged } | { B_staged } | { B }");
+            "B_partial { { B_partial } } B_partial B_partial B_partial B_partial B_partial { B }");
 }
 
 TEST_F(Kernels, AReductionAcrossThreadsNeedsAReducerAndItsFirstTerm) {
