@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench import references, sanitize, sources
 from bench.device import Cublas, Device
-from bench.harness import Contender, Problem
+from bench.harness import Built, Contender, Problem
 from bench.report import BenchError, judge, print_table, say
 from bench.suite import COPY, Kernel
 from bench.toolkit import Nvrtc
@@ -82,13 +82,9 @@ def race(problem: Problem, contenders: dict[str, Contender], effort: Effort) -> 
     return {name: statistics.median(times) for name, times in seconds.items()}
 
 
-def measure(device: Device, kernel: Kernel, made: dict[str, sources.Source], small: bool) -> Times:
+def measure(device: Device, kernel: Kernel, made: dict[str, Built], small: bool) -> Times:
     problem = Problem(device, made[HEDDLE].manifest, kernel.sizes(small), cold=not small)
-    nvrtc = Nvrtc()
-    contenders = {
-        name: problem.contender(nvrtc.compile(source.cuda, device.arch).image, source.manifest)
-        for name, source in made.items()
-    }
+    contenders = {name: problem.contender(built) for name, built in made.items()}
     faults = []
     if kernel.peer and kernel.peer != COPY:
         try:
@@ -105,13 +101,13 @@ def measure(device: Device, kernel: Kernel, made: dict[str, sources.Source], sma
     return Times(kernel, race(problem, contenders, TRIAL_EFFORT if small else FULL_EFFORT), faults)
 
 
-def measure_in_context(kernel: Kernel, made: dict[str, sources.Source], small: bool) -> Times:
+def measure_in_context(kernel: Kernel, made: dict[str, Built], small: bool) -> Times:
     device = Device()
     with device.context():
         return measure(device, kernel, made, small)
 
 
-def measure_apart(kernel: Kernel, made: dict[str, sources.Source], small: bool, seconds: float) -> Times:
+def measure_apart(kernel: Kernel, made: dict[str, Built], small: bool, seconds: float) -> Times:
     """In a process of its own, since CUDA is of no more use to one in which a kernel has faulted."""
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         try:
@@ -148,12 +144,15 @@ def compare(heddle: Path, kernels: list[Kernel], folder: Path, small: bool) -> b
     for kernel in kernels:
         say(f"measuring {kernel.name}")
         try:
-            built = {}
             for is_small, listed in jobs.items():
                 script, own = sources.prepared_script(kernel, is_small), folder / ("small" if is_small else "real")
-                built[is_small] = sources.from_heddle(heddle, script, device.arch, own)
+                sources.from_heddle(heddle, script, device.arch, own)
                 listed.append((str(own / f"{kernel.name}.json"), kernel.sizes(is_small)))
-            made = {HEDDLE: built[small], TVM: theirs[kernel.name]}
+            source = theirs[kernel.name]
+            made = {
+                HEDDLE: Built.read(Path(jobs[small][-1][0])),
+                TVM: Built(nvrtc.compile(source.cuda, device.arch).image, source.manifest),
+            }
             results.append(measure_apart(kernel, made, small, allowance()))
         except BenchError as error:
             say(str(error))

@@ -1,10 +1,13 @@
 """A kernel's buffers on the GPU, and launches on them: the same for whoever made the kernel."""
 
 import itertools
+import json
 import operator
 import struct
 from collections.abc import Callable, Mapping
 from ctypes import c_int32, c_int64, c_uint64
+from dataclasses import dataclass
+from pathlib import Path
 from random import Random
 from typing import Any
 
@@ -38,6 +41,20 @@ def evaluate(formula: Any, sizes: Mapping[str, int]) -> int:
     return sizes[formula] if isinstance(formula, str) else int(formula)
 
 
+@dataclass(frozen=True)
+class Built:
+    cubin: bytes
+    manifest: dict[str, Any]
+
+    @staticmethod
+    def read(path: Path) -> "Built":
+        """What `heddle build` made for one architecture, from its manifest's path."""
+        manifest = json.loads(path.read_text())
+        if not manifest["targets"]:
+            raise BenchError("heddle build wrote no cubin: it does not find NVRTC")
+        return Built(path.with_name(manifest["targets"][0]["cubin"]).read_bytes(), manifest)
+
+
 class Problem:
     """The buffers of one of Heddle's manifests: seeded inputs between -1 and 1, and one output in float32."""
 
@@ -68,10 +85,10 @@ class Problem:
             self.device.upload(addresses[name], content)
         return Input(self.shapes[name], list(struct.unpack(layout, period)))
 
-    def contender(self, cubin: bytes, manifest: dict[str, Any]) -> Contender:
-        module = self.device.load(cubin)
+    def contender(self, built: Built) -> Contender:
+        module = self.device.load(built.cubin)
         launches = []
-        for kernel in manifest["kernels"]:
+        for kernel in built.manifest["kernels"]:
             shared_bytes = evaluate(kernel["dynamic_shared_bytes"], self.sizes)
             shape = [evaluate(extent, self.sizes) for extent in kernel["grid"] + kernel["block"]]
             function = self.device.function(module, kernel["symbol"], shared_bytes)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench import toolkit
 from bench.device import Device
-from bench.harness import Problem
+from bench.harness import Built, Problem
 from bench.report import say
 
 REAL_SIZE_TOOLS = ["memcheck"]
@@ -48,11 +48,10 @@ def launch_each(jobs: list[Job]) -> None:
     device = Device()
     with device.context():
         for path, sizes in jobs:
-            manifest = json.loads(Path(path).read_text())
-            cubin = Path(path).with_name(manifest["targets"][0]["cubin"]).read_bytes()
+            built = Built.read(Path(path))
             with device.scope():
-                problem = Problem(device, manifest, sizes, cold=False)
-                problem.result(problem.contender(cubin, manifest))
+                problem = Problem(device, built.manifest, sizes, cold=False)
+                problem.result(problem.contender(built))
 
 
 if __name__ == "__main__":
