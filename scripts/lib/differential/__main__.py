@@ -34,6 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--count", type=int, default=5000, help="how many scripts (default: %(default)s)")
     parser.add_argument("--first", type=int, default=0, help="the number of the first (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=1, help="default: %(default)s")
+    parser.add_argument("--family", help="of those scripts, take only one family's, such as tensor_cores")
     parser.add_argument("--jobs", type=int, default=os.cpu_count() or 1, help="default: one for each core")
     parser.add_argument("--heddle", required=True, metavar="PROGRAM", help="default: build/bin/heddle, built first")
     parser.add_argument("--out", type=Path, metavar="FOLDER", help="write each case that is not plain agreement there")
@@ -94,7 +95,7 @@ def print_kinds(outcomes: list[Outcome], arguments: argparse.Namespace, suite: S
 
 
 def report(outcomes: list[Outcome], arguments: argparse.Namespace, suite: Suite) -> bool:
-    print(f"{arguments.count} {suite.title()}, seed {arguments.seed}:")
+    print(f"{len(outcomes)} {suite.title()}, seed {arguments.seed}:")
     for verdict in suite.VERDICTS:
         found = [outcome for outcome in outcomes if outcome.verdict == verdict]
         if found or verdict in suite.FORBIDDEN:
@@ -107,7 +108,14 @@ def report(outcomes: list[Outcome], arguments: argparse.Namespace, suite: Suite)
 
 
 def main(arguments: argparse.Namespace, scratch: Path) -> bool:
-    numbers = range(arguments.first, arguments.first + arguments.count)
+    numbers = list(range(arguments.first, arguments.first + arguments.count))
+    if arguments.family:
+        suite = make_suite(arguments, scratch)
+        families = [suite.generate(arguments.seed, number).family for number in numbers]
+        numbers = [number for number, family in zip(numbers, families, strict=True) if family == arguments.family]
+        if not numbers:
+            known = ", ".join(sorted(set(filter(None, families)))) or "none"
+            raise SetupError(f"no script is of the family {arguments.family}; their families are {known}")
     step = min(MOST_CASES_PER_BATCH, -(-len(numbers) // arguments.jobs))
     batches = [numbers[start : start + step] for start in range(0, len(numbers), step)]
     idle = [make_suite(arguments, scratch) for _ in batches[: arguments.jobs]]
@@ -116,9 +124,9 @@ def main(arguments: argparse.Namespace, scratch: Path) -> bool:
             save(arguments.write, f"{arguments.suite}_{case.name}", case.text, case.remark)
         return True
 
-    def judge(batch: range) -> list[Outcome]:
+    def judge(batch: list[int]) -> list[Outcome]:
         print(
-            f"{batch.start - numbers.start} of {len(numbers)}",
+            f"{numbers.index(batch[0])} of {len(numbers)}",
             end="\r" if sys.stderr.isatty() else "\n",
             file=sys.stderr,
         )

@@ -68,12 +68,12 @@ class Sizes:
         self.random, self.symbolic_share, self.is_large = random, symbolic_share, is_large
         self.named: list[Size] = []
 
-    def new(self) -> Size:
+    def new(self, among: tuple[int, ...] = SMALL, stride: int = 960) -> Size:
         """A large size leaves the same remainders by the usual factors as the small one."""
-        small, symbolic = self.random.choice(SMALL), self.random.random() < self.symbolic_share
+        small, symbolic = self.random.choice(among), self.random.random() < self.symbolic_share
         name = f"{'n' if symbolic else 'N'}{len(self.named)}"
         self.named.append(
-            Size(name, small, 1 if symbolic else small, small + 960 * self.random.randint(1, 4), symbolic)
+            Size(name, small, 1 if symbolic else small, small + stride * self.random.randint(1, 4), symbolic)
         )
         return self.named[-1]
 

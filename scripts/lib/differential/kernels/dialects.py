@@ -18,6 +18,7 @@ class Node:
     reads: list["Node"] = field(default_factory=list)
     indices: list[list[str]] = field(default_factory=list)  # Of each read.
     readers: int = 0
+    outputs: int = 1
     is_parameter: bool = False
     is_planned: bool = False
 
@@ -25,6 +26,7 @@ class Node:
 class Dialect(ABC):
     def __init__(self, draft: Draft) -> None:
         self.draft = draft
+        self.threads: dict[str, str] = {}  # The handles of the axes of the kernel at hand, where axes have any.
 
     @abstractmethod
     def call(self, node: Node, method: str, *arguments: object) -> str:
@@ -66,6 +68,9 @@ class Dialect(ABC):
     @abstractmethod
     def align(self, node: Node, rows: str) -> None: ...
 
+    def begin_kernel(self) -> None:
+        self.threads.clear()
+
     def apply(self, node: Node, method: str, *arguments: object) -> None:
         self.draft.write(self.call(node, method, *arguments))
 
@@ -101,7 +106,8 @@ class TensorIr(Dialect):
         return self.draft.bind(f"sch.rfactor({loop}, 0)", "b")
 
     def set_scope(self, node: Node, scope: str) -> None:
-        self.apply(node, "set_scope", node.handle, 0, f'"{scope}"')
+        for output in range(node.outputs):
+            self.apply(node, "set_scope", node.handle, output, f'"{scope}"')
 
     def attach(self, node: Node, consumer: Node, loop: str) -> None:
         self.apply(node, "compute_at", node.handle, loop, "preserve_unit_loops=True")
@@ -120,7 +126,6 @@ class Te(Dialect):
     def __init__(self, draft: Draft, spelling: Spelling) -> None:
         super().__init__(draft)
         self.te = spelling.te
-        self.threads: dict[str, str] = {}  # Of the kernel at hand.
 
     def call(self, node: Node, method: str, *arguments: object) -> str:
         return f"s[{node.handle}].{method}({listed(arguments)})"
@@ -154,7 +159,7 @@ class Te(Dialect):
         return self.draft.bind(f's.cache_write({node.handle}, "{scope}")', "b"), node.handle
 
     def rfactor(self, node: Node, loop: str) -> str:
-        return self.draft.bind(f"s.rfactor({node.handle}, {loop})", "b")
+        return self.draft.bind(f"s.rfactor({node.handle}, {loop}){'[0]' if node.outputs > 1 else ''}", "b")
 
     def set_scope(self, node: Node, scope: str) -> None:
         self.apply(node, "set_scope", f'"{scope}"')

@@ -9,7 +9,10 @@ from differential.generate import Case, random_calls, scheduling
 from differential.kernels.dialects import Te, TensorIr
 from differential.kernels.handwritten import KERNELS
 from differential.kernels.mutations import mutate
+from differential.kernels.pipelined import Prefetcher
+from differential.kernels.reducers import reducers
 from differential.kernels.schedules import Planner
+from differential.kernels.tensor_cores import tensor_cores
 from differential.pipelines import NEW, OLD, Pipeline, signature
 from differential.sizes import Sizes
 
@@ -34,18 +37,33 @@ def pipeline_of(draft: Draft, sizes: Sizes) -> Pipeline:
     return pipeline
 
 
-def tensorir(draft: Draft, sizes: Sizes) -> Case:
-    pipeline, is_for_gpu = pipeline_of(draft, sizes), draft.chance(GPU_SHARE)
-    Planner(TensorIr(draft)).plan(pipeline, is_for_gpu)
+def in_tensorir(pipeline: Pipeline, draft: Draft, planner: type[Planner], is_for_gpu: bool) -> Case:
+    planner(TensorIr(draft)).plan(pipeline, is_for_gpu)
     draft.write(f'tvm.compile(sch.mod, target="{"cuda" if is_for_gpu else "llvm"}")')
     return Case("", scheduling(pipeline), tuple(draft.lines), pipeline.symbols)
 
 
-def te(draft: Draft, sizes: Sizes) -> Case:
-    pipeline, is_for_gpu, spelling = pipeline_of(draft, sizes), draft.chance(GPU_SHARE), draft.choose(OLD, NEW, NEW)
-    Planner(Te(draft, spelling)).plan(pipeline, is_for_gpu)
+def in_te(pipeline: Pipeline, draft: Draft, planner: type[Planner], is_for_gpu: bool) -> Case:
+    spelling = draft.choose(OLD, NEW, NEW)
+    planner(Te(draft, spelling)).plan(pipeline, is_for_gpu)
     draft.write(f'tvm.build(s, {pipeline.te_arguments()}, "{"cuda" if is_for_gpu else "llvm"}")')
     return Case("", pipeline.te_text(spelling), tuple(draft.lines), pipeline.symbols)
+
+
+def tensorir(draft: Draft, sizes: Sizes) -> Case:
+    return in_tensorir(pipeline_of(draft, sizes), draft, Planner, draft.chance(GPU_SHARE))
+
+
+def te(draft: Draft, sizes: Sizes) -> Case:
+    return in_te(pipeline_of(draft, sizes), draft, Planner, draft.chance(GPU_SHARE))
+
+
+def prefetching(draft: Draft, sizes: Sizes) -> Case:
+    pipeline = Pipeline(sizes)
+    while not any(stage.over for stage in pipeline.stages.values()):
+        sizes.named.clear()
+        pipeline = Pipeline(sizes)
+    return draft.choose(in_tensorir, in_tensorir, in_tensorir, in_te)(pipeline, draft, Prefetcher, True)
 
 
 def handwritten(draft: Draft, sizes: Sizes) -> Case:
@@ -69,12 +87,16 @@ def haphazard(draft: Draft, sizes: Sizes) -> Case:
     return Case("", preamble, random_calls(pipeline, draft.random, COMMON_PRIMITIVES), pipeline.symbols)
 
 
-FAMILIES: dict[Callable[[Draft, Sizes], Case], float] = {tensorir: 4, te: 3.5, handwritten: 1.5, haphazard: 1}
+Families = dict[Callable[[Draft, Sizes], Case], float]
+GENERAL: Families = {tensorir: 4, te: 3.5, handwritten: 1.5, haphazard: 1}
+SPECIAL: Families = {tensor_cores: 1, prefetching: 1, reducers: 1}
+SPECIAL_EVERY = 7
 
 
 def generate(seed: int, number: int, is_large: bool) -> Case:
     random = Random(f"kernels {seed}/{number}")
-    (family,) = random.choices(list(FAMILIES), list(FAMILIES.values()))
+    families = SPECIAL if number % SPECIAL_EVERY == SPECIAL_EVERY - 1 else GENERAL
+    (family,) = random.choices(list(families), list(families.values()))
     symbolic_share = 0.7 if random.random() < SYMBOLIC_SHARE else 0
 
     def write(slip: int | None) -> tuple[Case, list[str]]:

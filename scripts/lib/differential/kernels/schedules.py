@@ -45,17 +45,17 @@ class Planner:
         self.calls, self.draft = dialect, dialect.draft
         self.last_calls: list[Callable[[], None]] = []  # Those that would get in the way of others.
         self.decompositions: list[Callable[[], None]] = []  # These get in the way of all.
+        self.annotations: list[Callable[[], None]] = []  # And a decomposition would copy these.
 
     def plan(self, pipeline: Pipeline, is_for_gpu: bool) -> None:
         for node in reversed(nodes_of(pipeline, self.calls)):
             if not node.is_planned:
                 self.kernel(node) if is_for_gpu else self.for_cores(node)
-        for call in self.last_calls + self.decompositions:
+        for call in self.last_calls + self.decompositions + self.annotations:
             call()
 
     def kernel(self, node: Node) -> None:
-        if isinstance(self.calls, Te):
-            self.calls.threads = {}
+        self.calls.begin_kernel()
         if self.draft.slips("stage left unbound"):
             return
         if not node.is_parameter and self.draft.slips("scope does not last from kernel to kernel"):
@@ -162,7 +162,7 @@ class Planner:
         is_ragged = any(map(is_symbolic, node.over)) or math.prod(map(int, node.over)) % count > 0
         loses_guard = is_ragged and isinstance(calls, TensorIr)  # TensorIR's compute_at drops the split's predicate.
         if draft.chance(0.5) and (not loses_guard or draft.slips("ragged partial sums are moved")):
-            partial_sums = Node(calls.rfactor(node, thread), [count, *node.shape], node.over)
+            partial_sums = Node(calls.rfactor(node, thread), [count, *node.shape], node.over, outputs=node.outputs)
             node = replace(node, over=[count])
             spatial, (thread,) = calls.loops(node)
         block, row = calls.split(node, calls.fuse(node, spatial), rows)
@@ -236,7 +236,7 @@ class Planner:
             is_free, way = self.is_free(producer), self.draft.random.random()
             (*rows, column), lane = node.indices[index], f"v{len(node.shape) - 1}"
             is_by_lane = column in ("r0", lane) and lane not in " ".join(rows)
-            if place.has_lanes and is_by_lane and way < 0.7:
+            if place.has_lanes and is_by_lane and way < 0.7 and (column == lane or self.may_shuffle(node, place)):
                 self.per_warp(self.cache(node, index, "warp"), place)
             elif place.shared and way < 0.6:
                 self.fetch(node, index, place)
@@ -248,7 +248,13 @@ class Planner:
                 producer.is_planned = True
                 self.last_calls.append(partial(self.calls.inline, producer))
 
-    def fetch(self, node: Node, index: int, place: Place) -> None:
+    def may_shuffle(self, node: Node, place: Place) -> bool:
+        """A lane past the last column is idle, and cannot hand the others its term."""
+        columns = node.shape[-1]
+        is_whole = not is_symbolic(columns) and int(columns) % place.threads["threadIdx.x"] == 0
+        return is_whole or self.draft.slips("shuffle from an idle lane")
+
+    def fetch(self, node: Node, index: int, place: Place, may_double: bool = True) -> Node:
         """Through shared memory, and perhaps on through registers. A producer may be computed there instead."""
         calls, draft, tile = self.calls, self.draft, node.reads[index]
         scope = "local" if draft.slips("cooperative fetch into local memory") else "shared"
@@ -268,9 +274,10 @@ class Planner:
         spatial, _ = calls.loops(tile)
         if len(spatial) > 1 and draft.chance(0.15):
             calls.align(tile, spatial[-2])
-        if node.over and not tile.over and draft.chance(0.15):
+        if may_double and node.over and not tile.over and draft.chance(0.15):
             self.last_calls.append(partial(calls.double_buffer, tile))
         self.cooperate(tile, spatial, place.threads)
+        return tile
 
     def thread_count(self, count: int) -> int:
         return count + self.draft.choose(-1, 2, count) if self.draft.slips("another number of threads") else count
