@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "analysis/base/text.h"
+#include "analysis/ir/build.h"
 #include "analysis/ir/intrinsic.h"
 #include "analysis/ir/substitute.h"
 #include "analysis/lower/passes.h"
@@ -92,7 +93,7 @@ class Interleaver {
     const Var var = loop_.var.fresh();
     return For{.var = var,
                .range = loop_.range,
-               .kind = LoopKind::Unrolled,
+               .kind = loop_.range.extent.as_int() ? LoopKind::Unrolled : LoopKind::Serial,
                .body = substitute(stmt, {{loop_.var, var}}),
                .origin = loop_.origin};
   }
@@ -130,11 +131,16 @@ Stmt interleave_virtual_threads(const Stmt& nest) {
   return rewrite(nest, [](const Stmt& stmt) {
     const auto* loop = stmt.as<For>();
     if (loop == nullptr || !is_bound_to(*loop, ThreadLevel::Virtual)) return stmt;
-    if (loop->range.extent.as_int().value_or(0) < 1) {
-      throw not_analyzed(concat("the number of virtual threads, ", loop->range.extent, ", is not a positive constant"),
-                         loop->origin);
+    const Expr& count = loop->range.extent;
+    if (count.as_int().value_or(0) >= 1) return Interleaver(*loop).run();
+    // One after another, they need no copies of their buffers, whose size would not be constant.
+    if (!needs_lockstep(loop->body)) {
+      return Stmt(For{.var = loop->var, .range = loop->range, .body = loop->body, .origin = loop->origin});
     }
-    return Interleaver(*loop).run();
+    if (!is_pure(count)) {
+      throw not_analyzed(concat("the number of virtual threads, ", count, ", is read from memory"), loop->origin);
+    }
+    return guarded(gt(count, 0), Interleaver(*loop).run(), loop->origin);
   });
 }
 

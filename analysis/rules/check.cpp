@@ -26,6 +26,7 @@ constexpr std::array kRules = {
     check_pipelines,          //
     check_reduction_starts,   //
     check_vector_widths,      //
+    check_virtual_counts,     //
     check_races,              //
     check_result,             //
 };

@@ -80,6 +80,7 @@ Faults check_local_limit(State& state);
 Faults check_shared_limits(State& state);
 Faults check_index_overflow(State& state);
 Faults check_vector_widths(State& state);
+Faults check_virtual_counts(State& state);
 Faults check_pipelines(State& state);
 Faults check_reduction_starts(State& state);
 

@@ -138,7 +138,7 @@ def test_limits_hold_where_no_kernel_is_made():
             for t in T.thread_binding(2048, "threadIdx.x"):  # expect: error[launch-limit]
                 with T.block("tile"):
                     S = T.alloc_buffer((2048, 8), "float32", scope="shared")
-                    for k in T.thread_binding(A[0, 0].astype("int32"), "vthread.x"):
+                    for k in T.thread_binding(A[0, 0].astype("int32"), "vthread.x"):  # expect: warning[tvm-refuses]
                         B[t] = T.float32(0)
                     for k in range(8):
                         S[t, k] = A[t, k]
