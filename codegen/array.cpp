@@ -24,6 +24,12 @@ std::vector<int64_t> dense_strides(std::span<const int64_t> shape) {
   return strides;
 }
 
+std::vector<int64_t> index_at(int64_t position, std::span<const int64_t> shape) {
+  std::vector<int64_t> index(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0; position /= shape[axis]) index[axis] = position % shape[axis];
+  return index;
+}
+
 void for_each_offset(std::span<const int64_t> shape, std::span<const int64_t> strides,
                      llvm::function_ref<void(int64_t, int64_t)> visit) {
   std::vector<int64_t> index(shape.size());

@@ -30,6 +30,9 @@ int64_t element_count(std::span<const int64_t> shape);
 /// The strides, in elements, of a dense row-major array.
 std::vector<int64_t> dense_strides(std::span<const int64_t> shape);
 
+/// The indices of the element at a position in row-major order.
+std::vector<int64_t> index_at(int64_t position, std::span<const int64_t> shape);
+
 /// Calls `visit(position, offset)` for each element in row-major order, with its offset under `strides`.
 void for_each_offset(std::span<const int64_t> shape, std::span<const int64_t> strides,
                      llvm::function_ref<void(int64_t, int64_t)> visit);

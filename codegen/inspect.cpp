@@ -12,6 +12,7 @@
 #include "codegen/sim/shadow.h"
 #include "codegen/sim/simulate.h"
 #include "codegen/sim/slice.h"
+#include "codegen/sim/specialize.h"
 
 namespace heddle::codegen {
 namespace {
@@ -54,6 +55,11 @@ bool launches_threads(const ir::Stmt& stmt) {
   return axis && axis->level != ir::ThreadLevel::Virtual;
 }
 
+bool allocates_unsized_shared(const ir::Stmt& stmt) {
+  const auto* allocate = stmt.as<ir::Allocate>();
+  return allocate != nullptr && lower::is_shared(allocate->buffer) && !lower::span_of(allocate->buffer).as_int();
+}
+
 /// Lowering moves global buffers out of their loops, which hides that one iteration does not need another's.
 lower::Program as_one_kernel(const ir::Function& placed) {
   lower::Views views;
@@ -66,7 +72,8 @@ lower::Program as_one_kernel(const ir::Function& placed) {
   return program;
 }
 
-RunResult run_within_limits(const ir::Function& unscheduled, const lower::Program& program, const RunOptions& options) {
+RunResult run_within_limits(const ir::Function& unscheduled, const lower::Program& program, RunOptions options) {
+  options.sample_operations = HUGE_VAL;  // A sample that matches would pass for a clean run.
   try {
     return run(unscheduled, program, options);
   } catch (const InputError& error) {
@@ -82,7 +89,7 @@ class Inspector {
         has_kernels_(has_kernels),
         options_(options),
         witness_(options.run.witness.value_or(std::vector<WitnessValue>())),
-        positive_(sim::needs_positive_data(placed.body)),
+        data_(placed.body, options.run),
         has_threads_(ir::contains(placed.body, launches_threads)),
         has_barriers_(ir::contains(placed.body, [](const ir::Stmt& stmt) { return stmt.as<ir::Barrier>(); })) {}
 
@@ -146,8 +153,19 @@ class Inspector {
     ir::for_each_child(stmt, refuse_host_work);
   }
 
+  /// A kernel without threads keeps shared memory of symbolic size in the workspace, where it would escape the limit.
+  void check_launches_at_sizes() const {
+    if (program_.workspace.empty()) return;
+    for (const lower::Kernel& kernel : sim::lower_at(placed_, bindings_).value_or(lower::Program()).kernels) {
+      sim::check_launch(sim::compile_kernel(kernel, bindings_), *options_.arch);
+    }
+  }
+
   void watch() {
     if (options_.must_bind) attempt("the launches", [&] { refuse_host_work(placed_.body); });
+    if (options_.arch != nullptr && ir::contains(placed_.body, allocates_unsized_shared)) {
+      attempt("the launches", [&] { check_launches_at_sizes(); });
+    }
     std::optional<sim::Code> loops;
     attempt("the loops", [&] { loops = sim::compile_placed(placed_, bindings_); });
     operations_ = loops ? loops->operations : 0;
@@ -237,7 +255,7 @@ class Inspector {
     const uint64_t seed = scramble(scramble(options_.run.seed) + position);
     storage.contents = [this, &given = inputs_[position], seed, type = declared->type.element()](int64_t index) {
       if (index < std::ssize(given) / type.bytes()) return read_element(given.data(), index, type);
-      return sim::random_value(scramble(seed + index), type, positive_);
+      return data_.value(scramble(seed + index), type);
     };
   }
 
@@ -262,19 +280,20 @@ class Inspector {
   }
 
   /// Of each argument that is written: the witness's element or else the first, the last, and one in between.
-  std::vector<Element> telling_elements(const ir::Function& unscheduled) const {
-    std::vector<Element> elements;
+  std::vector<Patch> telling_elements(const ir::Function& unscheduled) const {
+    std::vector<Patch> elements;
     const Effects effects(unscheduled.body);
     for (size_t position = 0; position < std::min(unscheduled.params.size(), program_.arguments.size()); ++position) {
       const ir::Buffer& buffer = program_.arguments[position].declared.buffer;
       if (!buffer.defined() || !effects.of(unscheduled.params[position].buffer).written) continue;
-      std::array<Element, 3> own{{{position}, {position}, {position}}};
-      for (const int64_t extent : sim::Layout(buffer, bindings_).shape) {
-        const std::string name = concat(buffer->name, ".axis", own[0].index.size());
+      const std::vector<int64_t> shape = sim::Layout(buffer, bindings_).shape;
+      std::vector own(3, Patch{position, {}, std::vector<int64_t>(shape.size(), 1)});
+      for (const int64_t extent : shape) {
+        const std::string name = concat(buffer->name, ".axis", own[0].first.size());
         const auto given = llvm::find_if(witness_, [&](const WitnessValue& each) { return each.name == name; });
-        own[0].index.push_back(given != witness_.end() ? std::clamp<int64_t>(given->value, 0, extent - 1) : 0);
-        own[1].index.push_back(extent - 1);
-        own[2].index.push_back(static_cast<int64_t>(scramble(own[2].index.size()) % extent));
+        own[0].first.push_back(given != witness_.end() ? std::clamp<int64_t>(given->value, 0, extent - 1) : 0);
+        own[1].first.push_back(extent - 1);
+        own[2].first.push_back(static_cast<int64_t>(scramble(own[2].first.size()) % extent));
       }
       llvm::append_range(elements, own);
     }
@@ -284,11 +303,12 @@ class Inspector {
   void compare_elements(const ir::Function& unscheduled) const {
     RunOptions options = options_.run;
     const lower::Program program = has_threads_ || has_barriers_ ? program_ : as_one_kernel(placed_);
-    for (const Element& element : telling_elements(unscheduled)) {
-      const std::optional<sim::Slice> slice = sim::slice(unscheduled, program, bindings_, element);
-      if (!slice) continue;
+    for (const Patch& element : telling_elements(unscheduled)) {
+      const std::optional<ir::Function> function = sim::slice(unscheduled, bindings_, element);
+      const std::optional<lower::Program> kernels = function ? sim::slice(program, bindings_, element) : std::nullopt;
+      if (!kernels) continue;
       options.only = element;
-      const RunResult result = run_within_limits(slice->unscheduled, slice->program, options);
+      const RunResult result = run_within_limits(*function, *kernels, options);
       if (result.mismatch) report(*result.mismatch);
     }
   }
@@ -303,7 +323,7 @@ class Inspector {
   bool has_kernels_;
   const InspectOptions& options_;
   std::vector<WitnessValue> witness_;
-  bool positive_;
+  sim::RandomData data_;
   bool has_threads_;
   bool has_barriers_;
   sim::Bindings bindings_;
@@ -325,6 +345,11 @@ Inspection inspect(const ir::Function& unscheduled, const lower::Lowered& lowere
     lower::Views views;
     const lower::Program arguments = lower::declare_program(*lowered.placed, {}, views);
     Inspection inspection = Inspector(*lowered.placed, arguments, false, options).inspect(unscheduled);
+    if (inspection.fault) return inspection;
+    const std::optional<lower::Program> special =
+        inspection.gaps.empty() ? sim::lower_at(*lowered.placed, sim::bind_scalars(arguments, options.run))
+                                : std::nullopt;
+    if (special) return Inspector(*lowered.placed, *special, true, options).inspect(unscheduled);
     inspection.gaps.push_back("its kernels could not be checked: " + reason);
     return inspection;
   } catch (const lower::Refusal& refusal) {

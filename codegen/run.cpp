@@ -14,7 +14,9 @@
 #include "codegen/expand.h"
 #include "codegen/sim/arguments.h"
 #include "codegen/sim/compare.h"
+#include "codegen/sim/sample.h"
 #include "codegen/sim/simulate.h"
+#include "codegen/sim/slice.h"
 
 namespace heddle::codegen {
 namespace {
@@ -22,8 +24,13 @@ namespace {
 using sim::Bytes;
 
 constexpr int kJitteredRuns = 5;
-/// Of each argument: its first contents, each side's memory, and the two arrays that are compared.
+/// Of an argument that is written: its first contents, each side's memory, and the two arrays that are compared.
 constexpr double kCopies = 5;
+/// A simulation may take this many times the operations of a sample before it is itself one.
+constexpr double kSimulatedSamples = 100;
+/// A sample has about this many patches at least, which are as large as that allows.
+constexpr double kLeastPatches = 16;
+constexpr std::array<int64_t, 3> kPatchSizes = {256, 16, 1};
 
 std::string rounded(double number) {
   std::array<char, 32> text{};
@@ -56,43 +63,46 @@ bool has_poison(const Bytes& memory, ir::Type type) {
   return false;
 }
 
+/// One run of each side, and their comparison.
+struct Trial {
+  ir::Function unscheduled;
+  std::optional<sim::Code> reference;
+  std::vector<sim::KernelCode> kernels;  ///< None if they are launched elsewhere.
+  std::optional<Patch> patch;            ///< What is compared, if not all.
+
+  double simulated() const {
+    double total = 0;
+    for (const sim::KernelCode& kernel : kernels) total += cost_of(kernel).operations;
+    return total;
+  }
+  double operations() const { return std::max(simulated(), reference ? reference->operations : 0); }
+};
+
 class Runner {
  public:
-  Runner(const ir::Function& unscheduled, const lower::Program& program, const RunOptions& options)
-      : unscheduled_(unscheduled), program_(program), options_(options), chance_(options.seed) {}
+  Runner(const ir::Function& unscheduled, const lower::Program& program, const RunOptions& options, RunResult& result)
+      : unscheduled_(unscheduled), program_(program), options_(options), result_(result), chance_(options.seed) {}
 
-  void run(RunResult& result) {
+  void run() {
     for (const std::string& name : options_.outputs) sim::find_buffer(program_, name);
     bindings_ = sim::bind_scalars(program_, options_);
-    for (const auto& [var, value] : bindings_) result.values.emplace_back(var.name(), to_string(value, var.type()));
+    for (const auto& [var, value] : bindings_) result_.values.emplace_back(var.name(), to_string(value, var.type()));
     describe_buffers();
-    if (has_work()) compile(result);
+    plan();
     check_limits();
     fill_buffers();
-    try {
-      if (reference_) run_reference();
-    } catch (const Fault&) {
-      if (!doubt_reference(result)) throw;
-    }
-    if (options_.launcher) {
-      launch_elsewhere();
-    } else {
-      const std::clock_t start = std::clock();
-      simulate();
-      result.seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+    for (; done_ < trials_.size() && !result_.mismatch; ++done_) {
+      perform(trials_[done_]);
+      if (done_ == 0 && options_.launcher && trials_[0].patch) sample_unwritten();
     }
     for (const std::string& name : options_.outputs) {
-      const Buffer& buffer = buffer_named(name);
-      result.outputs.push_back(buffer.layout.gather(buffer.got));
+      const Buffer& buffer = buffer_at(sim::find_buffer(program_, name));
+      result_.outputs.push_back(buffer.layout.gather(buffer.written ? buffer.got : buffer.first));
     }
-    for (const Buffer& buffer : buffers_) {
-      if (buffer.written) result.written.push_back(buffer.name);
-    }
-    if (reference_) compare(result);
-    if (result.mismatch && !excuse_mismatch(result) && !doubt_reference(result)) {
-      result.status = RunResult::Status::Differs;
+    if (result_.mismatch && !excuse_mismatch() && !doubt_reference()) {
+      result_.status = RunResult::Status::Differs;
     } else {
-      result.status = result.message.empty() ? RunResult::Status::Matches : RunResult::Status::Uncompared;
+      result_.status = result_.message.empty() ? RunResult::Status::Matches : RunResult::Status::Uncompared;
     }
   }
 
@@ -107,12 +117,14 @@ class Runner {
     const Array* input = nullptr;
     double bytes = 0;
     Bytes first;
-    Bytes expected;
+    Bytes expected;  ///< These two only if it is written.
     Bytes got;
+
+    /// The memory for one side to run on, as it is at first.
+    Bytes& renewed(Bytes& own) { return written ? own = first : first; }
   };
 
-  Buffer& buffer_named(const std::string& name) {
-    const size_t position = sim::find_buffer(program_, name);
+  Buffer& buffer_at(size_t position) {
     return *llvm::find_if(buffers_, [&](const Buffer& buffer) { return buffer.position == position; });
   }
 
@@ -139,10 +151,14 @@ class Runner {
       buffer.use = comparable ? written_as.of(unscheduled_.params[position].buffer) : lowered.of(argument.flat);
       buffer.written = buffer.use.written || lowered.of(argument.flat).written;
       buffer.bytes = std::max(buffer.layout.bytes(), bytes_of(argument.flat));
+      if (buffer.written) {
+        result_.written.push_back(buffer.name);
+        result_.elements += element_count(buffer.layout.shape);
+      }
       buffers_.push_back(std::move(buffer));
     }
     for (const auto& [name, array] : options_.inputs) {
-      Buffer& buffer = buffer_named(name);
+      Buffer& buffer = buffer_at(sim::find_buffer(program_, name));
       if (buffer.input != nullptr) throw InputError(concat(quote(buffer.name), " is given two arrays"));
       sim::check_input(name, array, buffer.layout);
       buffer.input = &array;
@@ -170,19 +186,98 @@ class Runner {
     return false;
   }
 
-  void compile(RunResult& result) {
-    for (const lower::Kernel& kernel : program_.kernels) {
-      if (!options_.launcher) kernels_.push_back(sim::compile_kernel(kernel, bindings_));
-    }
-    if (!is_comparable()) {
-      drop_reference(result, layout_change());
-      return;
-    }
+  std::vector<sim::KernelCode> compile(const lower::Program& program) const {
+    std::vector<sim::KernelCode> kernels;
+    for (const lower::Kernel& kernel : program.kernels) kernels.push_back(sim::compile_kernel(kernel, bindings_));
+    return kernels;
+  }
+
+  void plan() {
+    Trial& whole = trials_.emplace_back(Trial{.unscheduled = unscheduled_, .patch = options_.only});
+    if (!has_work()) return;
+    if (!options_.launcher) whole.kernels = compile(program_);
+    if (!is_comparable()) return drop_reference(layout_change());
     try {
-      reference_ = sim::compile_function(unscheduled_, bindings_, sim::Rounding::Exact);
+      whole.reference = sim::compile_function(unscheduled_, bindings_, sim::Rounding::Exact);
     } catch (const Fault& fault) {
-      drop_reference(result, fault.what());
+      return drop_reference(fault.what());
     }
+    const double operations = whole.operations();
+    const bool is_long = operations > options_.sample_operations * (options_.launcher ? 1 : kSimulatedSamples);
+    if (!is_long || (!options_.launcher && !options_.outputs.empty())) return;
+    if (std::vector<Trial> trials = sample(std::min(operations / 2, options_.max_operations)); !trials.empty()) {
+      trials_ = std::move(trials);
+    } else if (options_.launcher && operations > options_.max_operations) {
+      drop_reference(concat("it would take about ", rounded(operations), " operations, and a part of it no fewer"));
+    }
+  }
+
+  /// With the reference alone.
+  std::optional<Trial> trial_of(const Patch& patch) const {
+    const std::optional<ir::Function> function = sim::slice(unscheduled_, bindings_, patch);
+    if (!function) return std::nullopt;
+    return Trial{*function, sim::compile_function(*function, bindings_, sim::Rounding::Exact), {}, patch};
+  }
+
+  std::vector<Patch> patches_of(const Buffer& output, double operations) const {
+    std::vector<Patch> patches;
+    for (const int64_t size : kPatchSizes) {
+      patches = sim::sample_of(output.position, output.layout.shape, size, options_.seed);
+      const std::optional<Trial> trial = patches.empty() ? std::nullopt : trial_of(patches.front());
+      if (!trial || trial->operations() * kLeastPatches <= operations) break;
+    }
+    return patches;
+  }
+
+  /// Trials for some patches of each output. None if there is no such sample within `limit` operations.
+  std::vector<Trial> sample(double limit) const {
+    constexpr size_t kCornersAndInside = 3;
+    const double share = options_.sample_operations / static_cast<double>(result_.written.size());
+    std::vector<Trial> trials;
+    for (const Buffer& buffer : buffers_) {
+      if (!buffer.written) continue;
+      const std::vector<Patch> patches = patches_of(buffer, share);
+      double spent = 0;
+      for (size_t i = 0; i < patches.size() && (i < kCornersAndInside || spent < share); ++i) {
+        std::optional<Trial> trial = trial_of(patches[i]);
+        if (!trial) return {};
+        if (!options_.launcher) {
+          const std::optional<lower::Program> part = sim::slice(program_, bindings_, patches[i]);
+          if (!part) return {};
+          trial->kernels = compile(*part);
+        }
+        spent += trial->operations();
+        if (spent > limit) return {};
+        trials.push_back(*std::move(trial));
+      }
+      limit -= spent;
+    }
+    return trials;
+  }
+
+  void sample_unwritten() {
+    std::vector<Patch> sampled;
+    for (const Trial& trial : trials_) sampled.push_back(*trial.patch);
+    for (const Buffer& buffer : buffers_) {
+      if (!buffer.written || !result_.message.empty()) continue;
+      for (const Patch& patch : sim::unwritten_in(buffer.position, buffer.layout.gather(buffer.got), sampled)) {
+        if (std::optional<Trial> trial = trial_of(patch)) trials_.push_back(*std::move(trial));
+      }
+    }
+  }
+
+  void perform(const Trial& trial) {
+    try {
+      if (trial.reference) run_reference(trial);
+    } catch (const Fault&) {
+      if (!doubt_reference()) throw;
+    }
+    if (!options_.launcher) {
+      simulate(trial);
+    } else if (!is_launched_) {
+      launch_elsewhere();
+    }
+    if (trial.reference) compare(trial);
   }
 
   /// Names the first parameter that the schedule replaced. Empty if it replaced none.
@@ -198,37 +293,37 @@ class Runner {
   }
 
   /// Drops a reference that disagrees, if the schedule was meant to change the numbers or their places.
-  bool excuse_mismatch(RunResult& result) {
+  bool excuse_mismatch() {
     std::string why = layout_change();
     if (why.empty() && options_.changes_precision) why = "the schedule changed the type of a buffer";
-    if (!why.empty()) drop_reference(result, why);
+    if (!why.empty()) drop_reference(why);
     return !why.empty();
   }
 
-  void drop_reference(RunResult& result, std::string_view why) {
-    reference_.reset();
-    result.mismatch.reset();
-    result.compared = 0;
-    result.message = concat("the unscheduled program is no reference: ", why);
+  void drop_reference(std::string_view why) {
+    for (Trial& trial : trials_) trial.reference.reset();
+    result_.mismatch.reset();
+    result_.compared = 0;
+    result_.message = concat("the unscheduled program is no reference: ", why);
   }
 
   /// Drops a reference that failed or disagrees, if that may be its own fault.
-  bool doubt_reference(RunResult& result) {
+  bool doubt_reference() {
     const ir::Buffer buffer = exchanged_buffer(unscheduled_.body);
     if (!buffer.defined()) return false;
-    drop_reference(result, concat("its threads share ", quote(buffer->name),
-                                  ", and running them one after another gives another result"));
+    drop_reference(
+        concat("its threads share ", quote(buffer->name), ", and running them one after another gives another result"));
     return true;
   }
 
-  void check_limits() {
-    double scratch = reference_ ? static_cast<double>(reference_->private_bytes()) : 0;
-    for (const sim::KernelCode& kernel : kernels_) {
-      const sim::Cost cost = cost_of(kernel);
-      operations_ += cost.operations;
-      scratch = std::max(scratch, cost.bytes);
+  void check_limits() const {
+    double scratch = 0;
+    double operations = 0;
+    for (const Trial& trial : trials_) {
+      operations += trial.operations();
+      if (trial.reference) scratch = std::max(scratch, static_cast<double>(trial.reference->private_bytes()));
+      for (const sim::KernelCode& kernel : trial.kernels) scratch = std::max(scratch, cost_of(kernel).bytes);
     }
-    const double operations = std::max(operations_, reference_ ? reference_->operations : 0);
     if (operations > options_.max_operations) {
       throw InputError(concat("simulating ", quote(program_.name), " would take about ", rounded(operations),
                               " operations, and the limit is ", rounded(options_.max_operations),
@@ -237,7 +332,7 @@ class Runner {
     double bytes = scratch;
     for (const Buffer& buffer : buffers_) {
       const double dense = static_cast<double>(element_count(buffer.layout.shape)) * buffer.layout.type.bytes();
-      bytes += kCopies * std::max(buffer.bytes, dense);
+      bytes += (buffer.written ? kCopies : 1) * std::max(buffer.bytes, dense);
     }
     for (const ir::Buffer& buffer : program_.workspace) bytes += bytes_of(buffer);
     if (bytes > static_cast<double>(options_.max_bytes)) {
@@ -249,7 +344,8 @@ class Runner {
 
   void fill_randomly(Buffer& buffer) {
     buffer.poisoned = false;
-    sim::fill_randomly(buffer.first, buffer.layout.type, sim::needs_positive_data(unscheduled_.body), chance_);
+    is_launched_ = false;
+    sim::RandomData(unscheduled_.body, options_).fill(buffer.first, buffer.layout.type, chance_);
   }
 
   void fill_buffers() {
@@ -258,7 +354,7 @@ class Runner {
       poison(buffer.first, buffer.layout.type);
       if (buffer.input != nullptr) {
         buffer.layout.scatter(*buffer.input, buffer.first);
-      } else if (buffer.use.written_first && (reference_ || !buffer.use.read)) {
+      } else if (buffer.use.written_first && (trials_[0].reference || !buffer.use.read)) {
         buffer.poisoned = true;
       } else {
         fill_randomly(buffer);
@@ -268,7 +364,10 @@ class Runner {
 
   sim::Meter meter(std::string_view phase, double estimate, uint64_t seed = 0) const {
     const auto report = [this, phase, estimate](double spent) {
-      if (options_.progress) options_.progress(phase, std::min(1.0, spent / estimate));
+      if (options_.progress) {
+        const double done = static_cast<double>(done_) + std::min(1.0, spent / estimate);
+        options_.progress(phase, done / static_cast<double>(trials_.size()));
+      }
     };
     return {options_.max_operations, report, seed};
   }
@@ -277,8 +376,7 @@ class Runner {
   void execute(const sim::Code& code, uint64_t seed) {
     sim::Memories memories;
     for (Buffer& buffer : buffers_) {
-      buffer.expected = buffer.first;
-      memories[unscheduled_.params[buffer.position].buffer] = &buffer.expected;
+      memories[unscheduled_.params[buffer.position].buffer] = &buffer.renewed(buffer.expected);
     }
     sim::Meter counted = meter("running the reference", code.operations, seed);
     try {
@@ -291,101 +389,106 @@ class Runner {
   }
 
   /// A buffer that is written first and then read may still be an input in part, as in a scan. Its poison then shows.
-  void run_reference() {
-    execute(*reference_, 0);
+  void run_reference(const Trial& trial) {
+    execute(*trial.reference, 0);
     const auto is_suspect = [](const Buffer& buffer) { return buffer.poisoned && buffer.use.read; };
-    const auto is_spoiled = [](const Buffer& buffer) {
-      return buffer.written && has_poison(buffer.layout.gather(buffer.expected).bytes, buffer.layout.type);
+    const auto is_spoiled = [&](const Buffer& buffer) {
+      const std::optional<sim::Layout> part = compared_part(buffer, trial);
+      return part && has_poison(part->gather(buffer.expected).bytes, part->type);
     };
     if (llvm::none_of(buffers_, is_suspect) || llvm::none_of(buffers_, is_spoiled)) return;
     for (Buffer& buffer : buffers_) {
       if (is_suspect(buffer)) fill_randomly(buffer);
     }
-    execute(*reference_, 0);
+    execute(*trial.reference, 0);
   }
 
   void launch_elsewhere() {
     std::vector<Bytes> memories(program_.arguments.size());
-    for (const Buffer& buffer : buffers_) memories[buffer.position] = buffer.first;
+    for (Buffer& buffer : buffers_) memories[buffer.position] = std::move(buffer.renewed(buffer.got));
     if (has_work()) options_.launcher(bindings_, memories);
-    for (Buffer& buffer : buffers_) buffer.got = std::move(memories[buffer.position]);
+    for (Buffer& buffer : buffers_) (buffer.written ? buffer.got : buffer.first) = std::move(memories[buffer.position]);
+    is_launched_ = true;
   }
 
-  void simulate() {
+  void simulate(const Trial& trial) {
     sim::Memories memories;
-    for (Buffer& buffer : buffers_) {
-      buffer.got = buffer.first;
-      memories[program_.arguments[buffer.position].flat] = &buffer.got;
-    }
+    for (Buffer& buffer : buffers_) memories[program_.arguments[buffer.position].flat] = &buffer.renewed(buffer.got);
     std::vector<Bytes> workspace;
     workspace.reserve(program_.workspace.size());
     for (const ir::Buffer& buffer : program_.workspace) {
       poison(workspace.emplace_back(static_cast<size_t>(bytes_of(buffer))), buffer->type);
       memories[buffer] = &workspace.back();
     }
-    sim::Meter counted = meter("simulating", operations_);
-    for (const sim::KernelCode& kernel : kernels_) launch(kernel, memories, counted);
+    sim::Meter counted = meter("simulating", trial.simulated());
+    const std::clock_t start = std::clock();
+    for (const sim::KernelCode& kernel : trial.kernels) launch(kernel, memories, counted);
+    result_.seconds += static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
   }
 
-  sim::Layout compared_part(const Buffer& buffer) const {
-    sim::Layout part = buffer.layout;
-    if (!options_.only) return part;
-    for (const auto& [index, stride] : llvm::zip(options_.only->index, part.strides)) part.offset += index * stride;
-    part.shape.clear();
-    part.strides.clear();
-    return part;
+  static std::optional<sim::Layout> compared_part(const Buffer& buffer, const Trial& trial) {
+    if (!buffer.written || (trial.patch && trial.patch->argument != buffer.position)) return std::nullopt;
+    return trial.patch ? buffer.layout.part(*trial.patch) : buffer.layout;
   }
 
-  void compare(RunResult& result) {
+  void compare(const Trial& trial) {
     std::vector<std::pair<const Buffer*, sim::Comparison>> outputs;
     for (const Buffer& buffer : buffers_) {
-      if (!buffer.written || (options_.only && options_.only->argument != buffer.position)) continue;
-      const sim::Layout part = compared_part(buffer);
-      result.compared += element_count(part.shape);
-      result.elements += element_count(buffer.layout.shape);
+      const std::optional<sim::Layout> part = compared_part(buffer, trial);
+      if (!part) continue;
+      result_.compared += element_count(part->shape);
       outputs.emplace_back(&buffer,
-                           sim::Comparison(buffer.name, part.gather(buffer.expected), part.gather(buffer.got)));
+                           sim::Comparison(buffer.name, part->gather(buffer.expected), part->gather(buffer.got)));
     }
     const auto first_mismatch = [&]() -> std::optional<Mismatch> {
       for (const auto& output : outputs) {
         std::optional<Mismatch> mismatch = output.second.mismatch();
-        if (mismatch && options_.only) mismatch->index = options_.only->index;
-        if (mismatch) return mismatch;
+        if (!mismatch) continue;
+        for (size_t axis = 0; trial.patch && axis < mismatch->index.size(); ++axis) {
+          mismatch->index[axis] += trial.patch->first[axis];
+        }
+        mismatch->is_of_sample = trial.patch.has_value();
+        return mismatch;
       }
       return std::nullopt;
     };
-    result.mismatch = first_mismatch();
-    if (!result.mismatch) return;
+    result_.mismatch = first_mismatch();
+    if (!result_.mismatch) return;
     // Most schedules keep the order of each sum, and never come to pay for measuring the rounding errors.
-    const sim::Code jittered = sim::compile_function(unscheduled_, bindings_, sim::Rounding::Jittered);
+    const sim::Rounding rounding = options_.launcher ? sim::Rounding::Loose : sim::Rounding::Jittered;
+    const sim::Code jittered = sim::compile_function(trial.unscheduled, bindings_, rounding);
     const bool inexact = llvm::all_of(outputs, [](const auto& output) { return output.second.is_only_inexact(); });
     const int runs = jittered.has(sim::Opcode::Jitter) ? (inexact ? kJitteredRuns : 1) : 0;
-    for (int run = 0; run < runs && result.mismatch; ++run) {
+    for (int run = 0; run < runs && result_.mismatch; ++run) {
       try {
         execute(jittered, options_.seed + run);
       } catch (const Fault&) {
         break;  // An index or a loop hangs on an exact sum. The tolerance stays as it is.
       }
-      for (auto& [buffer, comparison] : outputs) comparison.allow(compared_part(*buffer).gather(buffer->expected));
-      result.mismatch = first_mismatch();
+      for (auto& [buffer, comparison] : outputs) {
+        comparison.allow(compared_part(*buffer, trial)->gather(buffer->expected));
+      }
+      result_.mismatch = first_mismatch();
     }
   }
 
   const ir::Function& unscheduled_;
   const lower::Program& program_;
   const RunOptions& options_;
+  RunResult& result_;
   std::mt19937_64 chance_;
   sim::Bindings bindings_;
   std::vector<Buffer> buffers_;
-  std::vector<sim::KernelCode> kernels_;
-  double operations_ = 0;  ///< Of the kernels.
-  std::optional<sim::Code> reference_;
+  std::vector<Trial> trials_;  ///< One for the whole, or one for each patch of a sample.
+  size_t done_ = 0;
+  bool is_launched_ = false;  ///< Whether the launcher has run on the inputs as they are.
 };
 
 }  // namespace
 
 std::string to_string(const Mismatch& mismatch) {
-  const std::string count = concat(" (", mismatch.count, " of ", count_of(mismatch.total, "element"),
+  const std::string count = concat(" (", mismatch.count, " of ",
+                                   count_of(mismatch.total, mismatch.is_of_sample ? "nearby element" : "element"),
                                    mismatch.count == 1 ? " differs)" : " differ)");
   return concat(mismatch.buffer, "[", mismatch.index.empty() ? "()" : join(mismatch.index, ", "), "] is ", mismatch.got,
                 ", but the unscheduled program gives ", mismatch.expected, mismatch.total > 1 ? count : "");
@@ -394,7 +497,7 @@ std::string to_string(const Mismatch& mismatch) {
 RunResult run(const ir::Function& unscheduled, const lower::Program& program, const RunOptions& options) {
   RunResult result;
   if (std::optional<Diagnostic> fault =
-          catch_fault(program.origin, [&] { Runner(unscheduled, program, options).run(result); })) {
+          catch_fault(program.origin, [&] { Runner(unscheduled, program, options, result).run(); })) {
     return {.values = std::move(result.values), .diagnostics = {std::move(*fault)}};
   }
   return result;

@@ -15,9 +15,11 @@
 /// Runs a program, in the simulator or on a device, and compares it with the function that it was scheduled from.
 namespace heddle::codegen {
 
-struct Element {
+/// A box of the elements of an argument.
+struct Patch {
   size_t argument = 0;  ///< Its position.
-  std::vector<int64_t> index;
+  std::vector<int64_t> first;
+  std::vector<int64_t> shape;
 };
 
 /// Runs the kernels in place of the simulator. `scalars` has each of the program's, in any order. `memories` has one
@@ -35,14 +37,18 @@ struct RunOptions {
   std::vector<std::string> outputs;
   /// For a replay: the values of the scalars that are still not given. One that it leaves out gets an arbitrary value.
   std::optional<std::vector<WitnessValue>> witness;
-  std::optional<Element> only;     ///< The one element to compare, if not all.
+  std::optional<Patch> only;       ///< What to compare, if not all.
   uint64_t seed = 0;               ///< For the inputs that are not given.
+  bool has_ties = false;           ///< Whether their floats are to take only a few values, so that many are equal.
   bool changes_precision = false;  ///< Whether the schedule gave a buffer another type, so that results may differ.
-  /// If there is one, nothing is simulated, and a long reference runs only for the edges and a seeded sample.
+  /// If there is one, nothing is simulated.
   Launcher launcher;
 
   int64_t max_bytes = int64_t{4} << 30;  ///< Of simulated memory, both runs together.
   double max_operations = 2e11;          ///< Of each run: some minutes.
+  /// A reference of more operations than this runs only for the edges of each output and a seeded sample, where it can.
+  /// A simulation does so from a hundred times as many, unless `outputs` asks for what it writes.
+  double sample_operations = 3e8;
   /// Called every few million operations with "simulating" or "running the reference", and the part done, from 0 to 1.
   std::function<void(std::string_view phase, double done)> progress;
 };
@@ -53,8 +59,9 @@ struct Mismatch {
   std::vector<int64_t> index;
   std::string expected;
   std::string got;
-  int64_t count = 0;  ///< How many of the buffer's elements are wrong,
-  int64_t total = 0;  ///< of how many.
+  int64_t count = 0;          ///< How many of the buffer's elements are wrong,
+  int64_t total = 0;          ///< of how many,
+  bool is_of_sample = false;  ///< which are only those around it.
 };
 
 /// `C[3, 4] is 1.5, but the unscheduled program gives 2 (12 of 65536 elements differ)`, without the count if only

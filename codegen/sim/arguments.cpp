@@ -154,6 +154,17 @@ class Binder {
   Bindings bindings_;
 };
 
+bool needs_positive_data(const ir::Stmt& body) {
+  constexpr std::array<std::string_view, 6> kPartial = {"log", "log2", "log10", "sqrt", "rsqrt", "pow"};
+  bool needs = false;
+  ir::walk_exprs(body, [&](const ir::Expr& expr) {
+    const bool divides = expr.op() >= ir::Op::Div && expr.op() <= ir::Op::FloorMod && expr.type().is_integer() &&
+                         ir::contains(expr[1], [](const ir::Expr& part) { return part.is(ir::Op::Load); });
+    needs = needs || divides || (expr.is(ir::Op::Call) && llvm::is_contained(kPartial, expr.name()));
+  });
+  return needs;
+}
+
 }  // namespace
 
 size_t find_buffer(const lower::Program& program, const std::string& name) {
@@ -204,6 +215,13 @@ Layout::Layout(const ir::Buffer& buffer, const Bindings& bindings) : type(buffer
   if (strides.size() != shape.size()) strides = dense_strides(shape);
 }
 
+Layout Layout::part(const Patch& patch) const {
+  Layout result = *this;
+  for (const auto& [index, stride] : llvm::zip(patch.first, strides)) result.offset += index * stride;
+  result.shape = patch.shape;
+  return result;
+}
+
 double Layout::bytes() const {
   if (element_count(shape) == 0) return 0;
   auto last = static_cast<double>(offset);
@@ -223,6 +241,10 @@ void Layout::scatter(const Array& array, Bytes& memory) const {
 Array Layout::gather(const Bytes& memory) const {
   const int width = type.bytes();
   Array array{type, shape, Bytes(element_count(shape) * width)};
+  if (!array.bytes.empty() && strides == dense_strides(shape)) {
+    std::copy_n(&memory[offset * width], array.bytes.size(), array.bytes.data());
+    return array;
+  }
   for_each_offset(shape, strides, [&](int64_t position, int64_t at) {
     std::copy_n(&memory[(offset + at) * width], width, &array.bytes[position * width]);
   });
@@ -239,29 +261,23 @@ void check_input(const std::string& name, const Array& array, const Layout& layo
   }
 }
 
-bool needs_positive_data(const ir::Stmt& body) {
-  constexpr std::array<std::string_view, 6> kPartial = {"log", "log2", "log10", "sqrt", "rsqrt", "pow"};
-  bool needs = false;
-  ir::walk_exprs(body, [&](const ir::Expr& expr) {
-    const bool divides = expr.op() >= ir::Op::Div && expr.op() <= ir::Op::FloorMod && expr.type().is_integer() &&
-                         ir::contains(expr[1], [](const ir::Expr& part) { return part.is(ir::Op::Load); });
-    needs = needs || divides || (expr.is(ir::Op::Call) && llvm::is_contained(kPartial, expr.name()));
-  });
-  return needs;
-}
+RandomData::RandomData(const ir::Stmt& body, const RunOptions& options)
+    : is_positive_(needs_positive_data(body)), has_ties_(options.has_ties) {}
 
-Scalar random_value(uint64_t bits, ir::Type type, bool positive) {
+Scalar RandomData::value(uint64_t bits, ir::Type type) const {
+  constexpr uint64_t kFourValues = uint64_t{3} << 62;
+  if (has_ties_ && type.is_float()) bits &= kFourValues;
   // The standard's distributions differ between libraries; its generators do not.
   const double unit = static_cast<double>(bits >> 11) * 0x1p-53;
-  const double real = positive ? (1 + 15 * unit) / 16 : 2 * unit - 1;
-  double whole = positive ? 1 + 7 * unit : 8 * unit;
+  const double real = is_positive_ ? (1 + 15 * unit) / 16 : 2 * unit - 1;
+  double whole = is_positive_ ? 1 + 7 * unit : 8 * unit;
   if (type.is_bool()) whole = unit < 0.5 ? 0 : 1;
   return convert({.real = type.is_float() ? real : whole}, ir::kFloat64, type);
 }
 
-void fill_randomly(Bytes& memory, ir::Type type, bool positive, std::mt19937_64& chance) {
+void RandomData::fill(Bytes& memory, ir::Type type, std::mt19937_64& chance) const {
   for (int64_t i = 0, count = std::ssize(memory) / type.bytes(); i < count; ++i) {
-    write_element(memory.data(), i, type, random_value(chance(), type, positive));
+    write_element(memory.data(), i, type, value(chance(), type));
   }
 }
 

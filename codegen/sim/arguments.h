@@ -25,6 +25,7 @@ struct Layout {
 
   Layout(const ir::Buffer& buffer, const Bindings& bindings);
 
+  Layout part(const Patch& patch) const;
   /// The memory that the elements reach.
   double bytes() const;
   void scatter(const Array& array, Bytes& memory) const;
@@ -34,11 +35,18 @@ struct Layout {
 /// Throws unless `array` has the argument's type and shape. An array of float32 may stand for one of bfloat16.
 void check_input(const std::string& name, const Array& array, const Layout& layout);
 
-/// Whether data that is negative or zero would make the results mostly NaN, or be divided by.
-bool needs_positive_data(const ir::Stmt& body);
+/// The inputs that are not given: floats from -1 to 1, and integers from 0 to 7.
+class RandomData {
+ public:
+  /// None is 0 or less, if that would make the results of `body` mostly NaN, or be divided by.
+  RandomData(const ir::Stmt& body, const RunOptions& options);
 
-/// Floats from -1 to 1 and integers from 0 to 7; with `positive`, neither is 0 or less.
-Scalar random_value(uint64_t bits, ir::Type type, bool positive);
-void fill_randomly(Bytes& memory, ir::Type type, bool positive, std::mt19937_64& chance);
+  Scalar value(uint64_t bits, ir::Type type) const;
+  void fill(Bytes& memory, ir::Type type, std::mt19937_64& chance) const;
+
+ private:
+  bool is_positive_;
+  bool has_ties_;
+};
 
 }  // namespace heddle::codegen::sim

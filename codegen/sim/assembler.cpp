@@ -130,8 +130,26 @@ void Assembler::branch(Register condition, const Fragment& then_code, const Frag
   append(else_code, 1, false);
 }
 
-void Assembler::loop(Register counter, Register first, Register end, const Fragment& body, double trips,
-                     uint32_t site) {
+void Assembler::find_sweep(Register counter, std::span<Instruction> body) const {
+  constexpr size_t kParts = 3;
+  if (body.size() < kParts || body.last(kParts).front().opcode != Opcode::Accumulate) return;
+  std::map<Register, int64_t> strides{{counter, 1}};
+  for (const Instruction& step : body.first(body.size() - kParts)) {
+    const int64_t factor = code_.registers[step.b].integer;
+    const auto constant = constants_.find(factor);
+    if (step.opcode != Opcode::MulAdd || constant == constants_.end() || constant->second != step.b) return;
+    strides[step.to] = wrapping_add(wrapping_multiply(strides[step.a], factor), strides[step.c]);
+  }
+  for (Instruction& part : body.last(kParts)) {
+    const int64_t stride = wrapping_add(strides[part.a], strides[part.b]);
+    if (stride < INT32_MIN || stride > INT32_MAX) return;
+    part.distance = static_cast<int32_t>(stride);
+  }
+  body.last(kParts).front().opcode = Opcode::Sweep;
+}
+
+void Assembler::loop(Register counter, Register first, Register end, Fragment body, double trips, uint32_t site) {
+  find_sweep(counter, body.instructions);
   const Register runs = compute({.opcode = Opcode::Apply, .a = first, .b = end, .operation = signed_less});
   emit({.opcode = Opcode::Move, .to = counter, .a = first});
   emit({.opcode = Opcode::JumpUnless, .a = runs, .distance = length(body) + 1});

@@ -69,7 +69,7 @@ class Assembler {
   Fragment scope(llvm::function_ref<void()> body);
   void branch(Register condition, const Fragment& then_code, const Fragment& else_code);
   /// Runs `body` as `counter` goes from `first` up to `end`, which it is thought to do in `trips` steps at most.
-  void loop(Register counter, Register first, Register end, const Fragment& body, double trips, uint32_t site);
+  void loop(Register counter, Register first, Register end, Fragment body, double trips, uint32_t site);
 
   Code finish() &&;
 
@@ -83,6 +83,8 @@ class Assembler {
 
   Register add_register(size_t depth, Scalar value);
   Value outermost_first(Value value) const;
+  /// Makes a Sweep of the body's Accumulate, if the rest only moves its indices evenly with the counter.
+  void find_sweep(Register counter, std::span<Instruction> body) const;
   void append(const Fragment& fragment, double times, bool is_loop);
 
   Code code_;

@@ -1,6 +1,7 @@
 #include <array>
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include "analysis/base/text.h"
 #include "codegen/error.h"
@@ -161,7 +162,43 @@ Compiler::Lanes Compiler::load(const ir::Expr& expr) {
   return result;
 }
 
+std::vector<Instruction> Compiler::factors(const ir::Expr& expr, const ir::Buffer& sum) {
+  const llvm::SaveAndRestore<Origin> place(origin_, expr.is(ir::Op::Var) ? origin_ : expr.origin().or_else(origin_));
+  const bool widens = expr.is(ir::Op::Cast) && expr[0].type().is_float() && expr[0].type().bits == 16;
+  if (widens || expr.is(ir::Op::Broadcast)) return factors(expr[0], sum);
+  // One lane's store must not change the next one's factor.
+  if (expr.is(ir::Op::Load) && view_of(expr.buffer()).pointer != view_of(sum).pointer) {
+    return accesses(expr.buffer(), expr.operands(), false);
+  }
+  std::vector<Instruction> moves;
+  for (const Value& value : lanes(expr, false)) moves.push_back({.opcode = Opcode::Move, .a = assembler_.place(value)});
+  return moves;
+}
+
+bool Compiler::accumulate(const ir::Store& store) {
+  const ir::Expr& sum = store.value;
+  if (options_.is_watched || options_.rounding != Rounding::Exact) return false;
+  if (!sum.is(ir::Op::Add) || sum.type().element() != ir::kFloat32 || store.buffer->type != ir::kFloat32) return false;
+  const ir::Expr& old = sum[sum[0].is(ir::Op::Mul) ? 1 : 0];
+  const ir::Expr& product = sum[sum[0].is(ir::Op::Mul) ? 0 : 1];
+  if (!product.is(ir::Op::Mul) || !old.is(ir::Op::Load) || old.buffer() != store.buffer) return false;
+  if (!ir::equal(old.operands(), store.indices) || old.type() != sum.type()) return false;
+  // Lanes that hit one element all read it before any of them stores.
+  if (!sum.type().is_scalar() && !is_contiguous(store.indices.back())) return false;
+
+  constexpr int64_t kOperationsEach = 2;  // Of the three, for the six that they stand for.
+  std::vector<Instruction> sums = accesses(store.buffer, store.indices, false);
+  const std::array both{factors(product[0], store.buffer), factors(product[1], store.buffer)};
+  for (size_t lane = 0; lane < sums.size(); ++lane) {
+    sums[lane].opcode = Opcode::Accumulate;
+    assembler_.emit(sums[lane], kOperationsEach);
+    for (const std::vector<Instruction>& factor : both) assembler_.emit(factor[lane % factor.size()], kOperationsEach);
+  }
+  return true;
+}
+
 void Compiler::store(const ir::Store& store) {
+  if (accumulate(store)) return;
   const Lanes values = lanes(stored_value(store), false);
   size_t lane = 0;
   for (Instruction& access : accesses(store.buffer, store.indices, true)) {

@@ -1,6 +1,7 @@
 #include "codegen/sim/bytecode.h"
 
 #include <algorithm>
+#include <array>
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -18,7 +19,8 @@ bool Code::has(Opcode opcode) const {
 
 bool Code::stores_to(const Memory& memory) const {
   return llvm::any_of(instructions, [&](const Instruction& each) {
-    return (each.opcode == Opcode::Store || each.opcode == Opcode::StoreFloat32) && each.c == memory.pointer;
+    constexpr std::array kStores = {Opcode::Store, Opcode::StoreFloat32, Opcode::Accumulate, Opcode::Sweep};
+    return llvm::is_contained(kStores, each.opcode) && each.c == memory.pointer;
   });
 }
 

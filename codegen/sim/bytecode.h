@@ -37,6 +37,11 @@ enum class Opcode : uint8_t {
   Jump,          ///< Goes `distance` instructions on.
   JumpUnless,    ///< The same, if a is 0.
   Loop,          ///< Spends `count` operations, adds 1 to `to`, and jumps if it is then below a.
+  /// c[a + b] += x * y, in float32. The next two instructions are not run, but name x and y: each is a load or a Move.
+  Accumulate,
+  /// The same where it is all that its loop does. It runs the rest of the loop at once if that cannot fault, with each
+  /// of the three indices moving by its `distance`.
+  Sweep,
   // A thread stops at these.
   Barrier,      ///< Waits for the block.
   WarpBarrier,  ///< Waits for the warp.

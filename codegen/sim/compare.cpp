@@ -72,6 +72,7 @@ bool Comparison::is_only_inexact() const {
 }
 
 std::optional<Mismatch> Comparison::mismatch() const {
+  if (expected_.bytes == got_.bytes) return std::nullopt;
   const auto show = [](const Array& array, int64_t position) {
     const Scalar value = at(array, position);
     const bool unwritten =
@@ -81,9 +82,7 @@ std::optional<Mismatch> Comparison::mismatch() const {
   Mismatch result{.buffer = name_, .total = expected_.size()};
   for (int64_t i = 0; i < result.total; ++i) {
     if (agrees(i) || result.count++ > 0) continue;
-    const std::vector<int64_t> strides = dense_strides(expected_.shape);
-    for (size_t axis = 0; axis < strides.size(); ++axis)
-      result.index.push_back(i / strides[axis] % expected_.shape[axis]);
+    result.index = index_at(i, expected_.shape);
     result.expected = show(expected_, i);
     result.got = show(got_, i);
   }

@@ -37,6 +37,7 @@ KernelCode compile_kernel(const lower::Kernel& kernel, const Bindings& bindings,
 enum class Rounding : uint8_t {
   Exact,
   Jittered,  ///< Each sum of floats, and product of two that vary, is off by one place, up or down at random.
+  Loose,     ///< So is each other product, quotient and inexact function: a GPU fuses some, and has its own library.
 };
 
 /// The function as it is written: blocks, views and all, with every loop in order. It goes through no lowering pass

@@ -67,6 +67,10 @@ class Compiler {
   Value float_arithmetic(ir::Op op, ir::Type type, const Value& a, const Value& b);
   Value integer_arithmetic(ir::Op op, const ir::Expr& expr, const Value& a, const Value& b);
   Value narrow(Value value, ir::Type type);
+  /// `value`, but off by one place if the rounding is `least` or looser.
+  Value jittered(const Value& value, ir::Type type, Rounding least);
+  /// The result of an intrinsic, jittered if a GPU's may differ.
+  Value result_of_call(std::string_view name, const Value& result, ir::Type type);
 
   // Buffers.
   const View& view_of(const ir::Buffer& buffer) const;
@@ -78,6 +82,11 @@ class Compiler {
   void check_alignment(const ir::Buffer& buffer, const Lanes& index);
   Lanes load(const ir::Expr& expr);
   void store(const ir::Store& store);
+  /// Does the store by an Accumulate for each lane, if it is one: that is what products of matrices spend their time
+  /// on.
+  bool accumulate(const ir::Store& store);
+  /// The instruction that names a factor of an Accumulate into `sum`, for each lane.
+  std::vector<Instruction> factors(const ir::Expr& expr, const ir::Buffer& sum);
 
   // Statements.
   void statement(const ir::Stmt& stmt);

@@ -26,6 +26,11 @@ std::optional<Parties> parties_of(const ir::For& loop) {
   return axis && axis->level == ir::ThreadLevel::Virtual ? std::optional(Parties::VirtualThreads) : std::nullopt;
 }
 
+bool holds_init(const ir::For& loop) {
+  const auto* block = loop.body.as<ir::Block>();
+  return block != nullptr && block->init.defined() && block->body.as<ir::Store>() != nullptr;
+}
+
 }  // namespace
 
 void Compiler::loop(const ir::For& loop) {
@@ -34,6 +39,11 @@ void Compiler::loop(const ir::For& loop) {
   if (extent.range.hi <= 0) return;
   decide(first);
   decide(extent);
+  if (options_.subject == Subject::Function && holds_init(loop) && extent.range.lo > 1) {
+    // The other iterations then need not ask whether they are the first.
+    iteration(loop, first);
+    return iterate(loop, first + Value::of(1), extent + Value::of(-1));
+  }
   if (options_.subject != Subject::Placed) return iterate(loop, first, extent);
   const std::optional<Parties> parties = parties_of(loop);
   // A plain "vthread" is an axis of its own each time.

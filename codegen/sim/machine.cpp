@@ -1,6 +1,8 @@
 #include "codegen/sim/machine.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -16,7 +18,65 @@ constexpr int64_t kOperationsBetweenReports = int64_t{1} << 23;
 
 double neighbour(double value, ir::Type type, bool upwards) {
   if (!std::isfinite(value) || value == 0) return value;
+  if (type == ir::kFloat32) {
+    return std::bit_cast<float>(std::bit_cast<int32_t>(static_cast<float>(value)) + (upwards ? 1 : -1));
+  }
   return round_to(value + (upwards ? 1 : -1) * spacing(value, type), type);
+}
+
+float read_float(const uint8_t* memory, int64_t index) {
+  float value = 0;
+  std::memcpy(&value, memory + index * sizeof value, sizeof value);
+  return value;
+}
+
+void write_float(uint8_t* memory, int64_t index, float value) {
+  std::memcpy(memory + index * sizeof value, &value, sizeof value);
+}
+
+uint64_t index_of(const Scalar* r, const Instruction& access) {
+  return static_cast<uint64_t>(r[access.a].integer) + static_cast<uint64_t>(r[access.b].integer);
+}
+
+/// A factor of an Accumulate. A Move has no use for the index.
+inline float factor_at(const Scalar* r, const Instruction& factor, int64_t index) {
+  if (factor.opcode == Opcode::LoadFloat32) [[likely]]
+    return read_float(r[factor.c].pointer, index);
+  const bool loads = factor.opcode == Opcode::Load;
+  return static_cast<float>((loads ? read_element(r[factor.c].pointer, index, factor.type) : r[factor.a]).real);
+}
+
+/// Runs what is left of a Sweep's loop, unless that would fault or is long. Then it is for single steps.
+bool sweep(const Scalar* r, const Instruction* parts, Meter& meter) {
+  constexpr uint64_t kMaxTrips = uint64_t{1} << 20;
+  const Instruction& loop = parts[3];
+  const uint64_t trips = static_cast<uint64_t>(r[loop.a].integer) - static_cast<uint64_t>(r[loop.to].integer);
+  const auto stays_inside = [&](const Instruction& part) {
+    const uint64_t first = index_of(r, part);
+    const auto count = static_cast<uint64_t>(part.count);
+    return part.opcode == Opcode::Move || (first < count && first + (trips - 1) * part.distance < count);
+  };
+  if (trips > kMaxTrips || !stays_inside(parts[0]) || !stays_inside(parts[1]) || !stays_inside(parts[2])) return false;
+  if (!meter.spend(static_cast<int64_t>(trips) * loop.count)) return false;
+  uint8_t* const sums = r[parts[0].c].pointer;
+  const auto run = [&](const auto& product) {
+    auto sum = static_cast<int64_t>(index_of(r, parts[0]));
+    auto x = static_cast<int64_t>(index_of(r, parts[1]));
+    auto y = static_cast<int64_t>(index_of(r, parts[2]));
+    const std::array<int64_t, 3> strides{parts[0].distance, parts[1].distance, parts[2].distance};
+    for (uint64_t trip = 0; trip < trips; ++trip, sum += strides[0], x += strides[1], y += strides[2]) {
+      const float term = product(x, y);
+      write_float(sums, sum, read_float(sums, sum) + term);
+    }
+  };
+  if (parts[1].opcode == Opcode::LoadFloat32 && parts[2].opcode == Opcode::LoadFloat32) {
+    run([xs = r[parts[1].c].pointer, ys = r[parts[2].c].pointer](int64_t x, int64_t y) {
+      return read_float(xs, x) * read_float(ys, y);
+    });
+  } else {
+    run([&](int64_t x, int64_t y) { return factor_at(r, parts[1], x) * factor_at(r, parts[2], y); });
+  }
+  return true;
 }
 
 }  // namespace
@@ -74,10 +134,13 @@ template <bool IsWatched>
 const Instruction& Thread::run(Meter& meter) {
   Scalar* const r = registers_.data();
   const auto index = [&](const Instruction& access) {
-    const uint64_t sum = static_cast<uint64_t>(r[access.a].integer) + static_cast<uint64_t>(r[access.b].integer);
+    const uint64_t sum = index_of(r, access);
     if (sum >= static_cast<uint64_t>(access.count)) [[unlikely]]
       fail(access, static_cast<int64_t>(sum));
     return static_cast<int64_t>(sum);
+  };
+  const auto factor = [&](const Instruction& part) {
+    return factor_at(r, part, part.opcode == Opcode::Move ? 0 : index(part));
   };
   for (const Instruction* at = next_;; ++at) {
     const Instruction& i = *at;
@@ -106,20 +169,15 @@ const Instruction& Thread::run(Meter& meter) {
       case Opcode::Load:
         r[i.to] = read_element(r[i.c].pointer, index(i), i.type);
         break;
-      case Opcode::LoadFloat32: {
-        float value = 0;
-        std::memcpy(&value, r[i.c].pointer + index(i) * sizeof value, sizeof value);
-        r[i.to].real = value;
+      case Opcode::LoadFloat32:
+        r[i.to].real = read_float(r[i.c].pointer, index(i));
         break;
-      }
       case Opcode::Store:
         write_element(r[i.c].pointer, index(i), i.type, r[i.to]);
         break;
-      case Opcode::StoreFloat32: {
-        const auto value = static_cast<float>(r[i.to].real);
-        std::memcpy(r[i.c].pointer + index(i) * sizeof value, &value, sizeof value);
+      case Opcode::StoreFloat32:
+        write_float(r[i.c].pointer, index(i), static_cast<float>(r[i.to].real));
         break;
-      }
       case Opcode::Poison:
         poison({r[i.c].pointer, static_cast<size_t>(i.count * i.type.bytes())}, i.type);
         break;
@@ -137,6 +195,20 @@ const Instruction& Thread::run(Meter& meter) {
           fail(i, 0);
         if (++r[i.to].integer < r[i.a].integer) at += i.distance;
         break;
+      case Opcode::Sweep:
+        if (sweep(r, at, meter)) {
+          at += 3;
+          break;
+        }
+        [[fallthrough]];
+      case Opcode::Accumulate: {
+        const int64_t sum = index(i);
+        const float first = factor(at[1]);
+        const float term = first * factor(at[2]);
+        write_float(r[i.c].pointer, sum, read_float(r[i.c].pointer, sum) + term);
+        at += 2;
+        break;
+      }
       case Opcode::Barrier:
       case Opcode::WarpBarrier:
       case Opcode::Shuffle:

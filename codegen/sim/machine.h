@@ -3,6 +3,7 @@
 #include <functional>
 #include <random>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "codegen/sim/bytecode.h"
@@ -24,7 +25,10 @@ class Meter {
 
   /// False once the limit is passed.
   bool spend(int64_t operations) { return (credit_ -= operations) >= 0 || settle(); }
-  bool toss() { return (chance_() & 1) != 0; }
+  bool toss() {
+    if (coins_ <= 1) coins_ = chance_() | uint64_t{1} << 63;
+    return (std::exchange(coins_, coins_ >> 1) & 1) != 0;
+  }
 
  private:
   bool settle();
@@ -34,6 +38,7 @@ class Meter {
   double limit_;
   std::function<void(double)> report_;
   std::mt19937_64 chance_;
+  uint64_t coins_ = 0;  ///< Random bits, below a leading 1.
 };
 
 /// One thread's registers, private memory and place in the code.

@@ -10,6 +10,8 @@
 #include "analysis/ir/intrinsic.h"
 #include "analysis/ir/substitute.h"
 #include "analysis/ir/visit.h"
+#include "analysis/lower/warp_ops.h"
+#include "codegen/effects.h"
 #include "codegen/sim/arguments.h"
 
 namespace heddle::codegen::sim {
@@ -60,9 +62,9 @@ class Slicer {
   }
 
   /// None if it does not settle.
-  Stmt cut(const ir::Buffer& buffer, std::span<const int64_t> index) {
+  Stmt cut(const ir::Buffer& buffer, const Patch& patch) {
     Box& box = needed_[buffer];
-    for (const int64_t value : index) box.push_back(Interval::point(value));
+    for (const auto& [first, extent] : llvm::zip(patch.first, patch.shape)) box.push_back({first, first + extent - 1});
     for (int round = 0; round < kMaxRounds; ++round) {
       for (const auto& [loop, whole] : loops_) kept_[loop] = narrowed(loop, whole);
       bool has_grown = false;
@@ -106,7 +108,11 @@ class Slicer {
     Touch touch{.buffer = source_of(access.buffer),
                 .reads = access.kind != access::AccessKind::Write,
                 .writes = access.kind != access::AccessKind::Read};
-    if (touch.buffer == access.buffer && !access.indices.empty()) touch.indices = indices_of(access);
+    if (access.kind == access::AccessKind::Opaque) {
+      note_call(access, touch);
+    } else if (touch.buffer == access.buffer && !access.indices.empty()) {
+      touch.indices = indices_of(access);
+    }
     for (const Stmt& stmt : access.path) {
       if (const auto* loop = stmt.as<For>()) touch.loops.push_back(loop);
       const auto* allocate = stmt.as<ir::Allocate>();
@@ -119,15 +125,35 @@ class Slicer {
     touches_.push_back(std::move(touch));
   }
 
+  /// Of the calls that take addresses, only the tensor cores' store is followed to its elements.
+  void note_call(access::Access access, Touch& touch) {
+    const auto* call = access.path.back().as<ir::Evaluate>();
+    if (call == nullptr) return;
+    const Use use = Effects(access.path.back()).of(access.buffer);
+    touch.reads = use.read;
+    touch.writes = use.written;
+    const std::optional<lower::MatrixOp> op = lower::as_matrix_op(call->value);
+    if (!op || op->kind != lower::MatrixOp::Kind::Store || op->places[0].buffer != access.buffer) return;
+    const Expr row = free_index(op->shape[op->transposed ? 1 : 0], access.facts);
+    const Expr column = free_index(op->shape[op->transposed ? 0 : 1], access.facts);
+    access.indices = {op->places[0].index + row * op->value + column};
+    touch.indices = indices_of(access);
+  }
+
+  /// A variable that takes all its values in each iteration.
+  Expr free_index(int extent, Facts& facts) {
+    const ir::Var index("index");
+    facts = facts.with_range(index, ir::range_to(extent));
+    facts_ = facts_.with_range(index, ir::range_to(extent));
+    return index;
+  }
+
   std::vector<Expr> indices_of(const access::Access& access) {
     std::vector<Expr> indices = access.indices;
     Facts facts = access.facts;
     if (const Expr vector = indices.back(); !vector.type().is_scalar()) {
       if (!vector.is(ir::Op::Ramp)) return {};
-      const ir::Var lane("lane");
-      facts = facts.with_range(lane, ir::range_to(vector.type().lanes));
-      facts_ = facts_.with_range(lane, ir::range_to(vector.type().lanes));
-      indices.back() = vector[0] + vector[1] * lane;
+      indices.back() = vector[0] + vector[1] * free_index(vector.type().lanes, facts);
     }
     const auto layout = layouts_.find(access.buffer);
     if (layout == layouts_.end()) return indices;
@@ -250,27 +276,32 @@ void take_loops(lower::Kernel& kernel, Stmt nest) {
 
 }  // namespace
 
-std::optional<Slice> slice(const ir::Function& unscheduled, const lower::Program& program, const Bindings& bindings,
-                           const Element& element) {
+std::optional<ir::Function> slice(const ir::Function& function, const Bindings& bindings, const Patch& patch) {
+  if (patch.argument >= function.params.size()) return std::nullopt;
+  const ir::Buffer& buffer = function.params[patch.argument].buffer;
+  if (!buffer.defined() || !buffer->type.is_scalar()) return std::nullopt;
+  ir::Function result = function;
+  result.body = Slicer(function.body, bindings, {}).cut(buffer, patch);
+  return result.body.defined() ? std::optional(std::move(result)) : std::nullopt;
+}
+
+std::optional<lower::Program> slice(const lower::Program& program, const Bindings& bindings, const Patch& patch) {
   std::unordered_map<ir::Buffer, Layout> layouts;
   for (const lower::Argument& argument : program.arguments) {
     if (!argument.flat.defined()) continue;
     const Layout layout(argument.declared.buffer, bindings);
     if (layout.offset == 0 && layout.strides == dense_strides(layout.shape)) layouts.emplace(argument.flat, layout);
   }
-  const lower::Argument& argument = program.arguments[element.argument];
-  const bool is_plain = layouts.contains(argument.flat) && argument.declared.buffer->type.is_scalar();
-  if (!is_plain || element.argument >= unscheduled.params.size()) return std::nullopt;
+  const lower::Argument& argument = program.arguments[patch.argument];
+  if (!layouts.contains(argument.flat) || !argument.declared.buffer->type.is_scalar()) return std::nullopt;
 
-  Slice result{unscheduled, program};
-  result.unscheduled.body =
-      Slicer(unscheduled.body, bindings, {}).cut(unscheduled.params[element.argument].buffer, element.index);
   std::vector<Stmt> nests;
   for (const lower::Kernel& kernel : program.kernels) nests.push_back(as_loops(kernel));
-  const Stmt cut = Slicer(ir::sequence(nests), bindings, layouts).cut(argument.flat, element.index);
-  if (!cut.defined() || !result.unscheduled.body.defined()) return std::nullopt;
+  const Stmt cut = Slicer(ir::sequence(nests), bindings, layouts).cut(argument.flat, patch);
+  if (!cut.defined()) return std::nullopt;
   nests = statements_of(cut);
-  for (size_t i = 0; i < nests.size(); ++i) take_loops(result.program.kernels[i], nests[i]);
+  lower::Program result = program;
+  for (size_t i = 0; i < nests.size(); ++i) take_loops(result.kernels[i], nests[i]);
   return result;
 }
 

@@ -7,15 +7,10 @@
 
 namespace heddle::codegen::sim {
 
-struct Slice {
-  ir::Function unscheduled;
-  lower::Program program;
-};
-
-/// Both programs with their loops and grids cut down to the iterations that one element of an argument can depend on.
-/// That element comes out as in a whole run; the others do not. Empty if what it depends on keeps growing, as in a
-/// scan.
-std::optional<Slice> slice(const ir::Function& unscheduled, const lower::Program& program, const Bindings& bindings,
-                           const Element& element);
+/// The function with its loops cut down to the iterations that a patch can depend on. The patch comes out as in a whole
+/// run; the other elements do not. Empty if what it depends on keeps growing, as in a scan.
+std::optional<ir::Function> slice(const ir::Function& function, const Bindings& bindings, const Patch& patch);
+/// The same for kernels, and their grids.
+std::optional<lower::Program> slice(const lower::Program& program, const Bindings& bindings, const Patch& patch);
 
 }  // namespace heddle::codegen::sim

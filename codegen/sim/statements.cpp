@@ -1,5 +1,6 @@
 #include <array>
 
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "analysis/base/text.h"
@@ -42,6 +43,17 @@ void Compiler::require(const Value& condition, uint32_t site, const Value& shown
 }
 
 Compiler::Lanes Compiler::control(const ir::Expr& expr) { return lanes(expr, ir::is_pure(expr)); }
+
+Value Compiler::jittered(const Value& value, ir::Type type, Rounding least) {
+  if (options_.rounding < least) return value;
+  return Value::in(assembler_.compute({.opcode = Opcode::Jitter, .type = type, .a = assembler_.place(value)}));
+}
+
+Value Compiler::result_of_call(std::string_view name, const Value& result, ir::Type type) {
+  constexpr auto kExact = std::to_array<std::string_view>(
+      {"abs", "ceil", "copysign", "floor", "fmod", "ldexp", "nearbyint", "nextafter", "reinterpret", "round", "trunc"});
+  return type.is_float() && !llvm::is_contained(kExact, name) ? jittered(result, type, Rounding::Loose) : result;
+}
 
 void Compiler::decide(const Value& value) {
   if (!options_.is_watched || value.is_constant()) return;
@@ -118,15 +130,18 @@ void Compiler::statement(const ir::Stmt& stmt) {
 
 void Compiler::block(const ir::Block& block) {
   Value is_first = Value::of(1);
+  bool is_later = false;
   for (const ir::BlockIter& iter : block.iters) {
     const Value value = lanes(ir::cast(iter.var.type(), iter.value), true).front();
     values_[iter.var] = {value};
     if (iter.kind != ir::IterKind::Reduce || !block.init.defined()) continue;
-    is_first = assembler_.multiply(is_first, test(ir::Op::Eq, ir::kInt64, value, index(iter.domain.min)));
+    const Value start = index(iter.domain.min);
+    is_later = is_later || value.range.lo > start.range.hi;
+    if (!is_later) is_first = assembler_.multiply(is_first, test(ir::Op::Eq, ir::kInt64, value, start));
   }
   for (const ir::Buffer& buffer : block.allocations) declare_buffer(buffer, true);
   for (const ir::Match& matched : block.matches) match(matched);
-  guarded(is_first, [&] { statement(block.init); });
+  if (!is_later) guarded(is_first, [&] { statement(block.init); });
   statement(block.body);
 }
 

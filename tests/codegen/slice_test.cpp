@@ -53,16 +53,47 @@ TEST(Slice, GivesItsElementAsAWholeRunDoesForAPartOfTheWork) {
     const driver::Checked function = checked(schedule);
     const lower::Program& program = function.lowered.program.value();
     const Array whole = run(function.unscheduled, program, {.outputs = {"D"}}).outputs.at(0);
-    for (const Element& element : {Element{2, {0, 0}}, Element{2, {39, 35}}, Element{2, {17, 6}}}) {
-      const sim::Slice slice = sim::slice(function.unscheduled, program, {}, element).value();
-      const RunResult part = run(slice.unscheduled, slice.program, {.outputs = {"D"}, .only = element});
+    for (const Patch& patch : {Patch{2, {0, 0}, {2, 3}}, Patch{2, {39, 35}, {1, 1}}, Patch{2, {17, 6}, {1, 2}}}) {
+      const lower::Program cut = sim::slice(program, {}, patch).value();
+      const RunResult part =
+          run(sim::slice(function.unscheduled, {}, patch).value(), cut, {.outputs = {"D"}, .only = patch});
       EXPECT_EQ(part.status, RunResult::Status::Matches) << schedule;
-      const int64_t offset = element.index[0] * 36 + element.index[1];
+      const int64_t offset = patch.first[0] * 36 + patch.first[1];
       EXPECT_EQ(read_element(part.outputs.at(0).bytes.data(), offset, ir::kFloat32).real,
                 read_element(whole.bytes.data(), offset, ir::kFloat32).real);
-      EXPECT_LT(operations_of(slice.program) * 20, operations_of(program)) << schedule;
+      EXPECT_LT(operations_of(cut) * 20, operations_of(program)) << schedule;
     }
   }
+}
+
+TEST(Sample, SimulatesOnlyAPartOfALongRun) {
+  const driver::Checked function = checked(kSchedules[2]);
+  const lower::Program& program = function.lowered.program.value();
+  const RunResult part = run(function.unscheduled, program, {.sample_operations = 3e3});
+  EXPECT_EQ(part.status, RunResult::Status::Matches);
+  EXPECT_THAT(part.compared, testing::AllOf(testing::Gt(0), testing::Lt(part.elements)));
+  EXPECT_EQ(run(function.unscheduled, program, {.outputs = {"D"}, .sample_operations = 3e3}).compared, 40 * 36);
+}
+
+TEST(Sample, FindsAWrongEdgeAndAnyUnwrittenElement) {
+  const driver::Checked function = checked(kSchedules[2]);
+  const lower::Program& program = function.lowered.program.value();
+  const Array right = run(function.unscheduled, program, {.outputs = {"D"}}).outputs.at(0);
+  const auto launched = [&](int64_t position, double value) {
+    const Launcher launcher = [&](const sim::Bindings& /*scalars*/, std::span<std::vector<uint8_t>> memories) {
+      const std::vector<uint8_t> poisoned = std::exchange(memories[2], right.bytes);
+      write_element(memories[2].data(), position, ir::kFloat32,
+                    value == 0 ? read_element(poisoned.data(), 0, ir::kFloat32)
+                               : Scalar{.real = read_element(right.bytes.data(), position, ir::kFloat32).real * value});
+    };
+    return run(function.unscheduled, program, {.launcher = launcher, .sample_operations = 1e4});
+  };
+  const RunResult agreed = launched(0, 1);
+  EXPECT_EQ(agreed.status, RunResult::Status::Matches);
+  EXPECT_LT(agreed.compared * 10, agreed.elements);
+  EXPECT_THAT(launched(0, 1.5).mismatch.value().index, testing::ElementsAre(0, 0));
+  EXPECT_THAT(launched(40 * 36 - 1, 1.5).mismatch.value().index, testing::ElementsAre(39, 35));
+  EXPECT_THAT(to_string(launched(17 * 36 + 6, 0).mismatch.value()), testing::StartsWith("D[17, 6] is unwritten"));
 }
 
 TEST(Slice, ShowsAWrongResultThatIsTooLongToCompare) {
