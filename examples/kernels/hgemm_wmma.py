@@ -7,9 +7,9 @@ import tvm
 from tvm.s_tir.tensor_intrin import cuda
 from tvm.script import tirx as T
 
-M, N, K = 4096, 4096, 4096  # tested at 128, 128, 256
+M, N, K = 4096, 4096, 4096  # tested at 128, 256, 256
 
-WARPS = 2  # A block is WARPS x WARPS warps,
+WARP_ROWS, WARP_COLUMNS = 2, 4  # A block has this many warps,
 TILES = 4  # each of which computes TILES x TILES tiles of 16 x 16,
 DEPTH = 64  # from slices of A and B that are this deep,
 STAGES = 3  # of which this many are in shared memory or on their way there.
@@ -40,8 +40,8 @@ def tile_of(sch, block):
 sch = tvm.s_tir.Schedule(hgemm_wmma)
 product = sch.get_sblock("C")
 i, j, k = sch.get_loops(product)
-i_block, i_warp, i_tile, i_own = sch.split(i, factors=[None, WARPS, TILES, 16])
-j_block, j_warp, j_tile, j_own = sch.split(j, factors=[None, WARPS, TILES, 16])
+i_block, i_warp, i_tile, i_own = sch.split(i, factors=[None, WARP_ROWS, TILES, 16])
+j_block, j_warp, j_tile, j_own = sch.split(j, factors=[None, WARP_COLUMNS, TILES, 16])
 k_slice, k_tile, k_own = sch.split(k, factors=[None, DEPTH // 16, 16])
 sch.reorder(i_block, j_block, i_warp, j_warp, k_slice, k_tile, i_tile, j_tile, i_own, j_own, k_own)
 warp = sch.fuse(i_warp, j_warp)
@@ -56,7 +56,7 @@ for operand, scope in enumerate(["wmma.matrix_a", "wmma.matrix_b"]):
     sch.compute_at(fragments[-1], k_tile)
     sch.compute_at(shared, k_slice)
     elements = sch.fuse(*sch.get_loops(shared)[-2:])
-    _, y, x, lanes = sch.split(elements, factors=[None, WARPS * WARPS, 32, VECTOR])
+    _, y, x, lanes = sch.split(elements, factors=[None, WARP_ROWS * WARP_COLUMNS, 32, VECTOR])
     sch.bind(y, "threadIdx.y")
     sch.bind(x, "threadIdx.x")
     sch.vectorize(lanes)
