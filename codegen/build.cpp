@@ -1,6 +1,7 @@
 #include "codegen/build.h"
 
 #include <array>
+#include <future>
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -12,6 +13,41 @@
 #include "codegen/launch/manifest.h"
 
 namespace heddle::codegen {
+namespace {
+
+std::vector<Usage> usages_of(const launch::Plan& plan, const std::string& arch, std::string_view log) {
+  std::vector<Usage> usages;
+  for (const launch::Launch& launch : plan.launches) {
+    const std::optional<Resources> resources = read_resources(log, launch.symbol);
+    if (resources)
+      usages.push_back({launch.symbol, arch, *resources, launch.threads, launch.dynamic_shared_bytes.as_int()});
+  }
+  return usages;
+}
+
+/// Compiles for all architectures at once, and adds to `result` in their order. Throws InputError.
+std::vector<launch::Target> compile(const Nvrtc& nvrtc, const launch::Plan& plan, const File& source,
+                                    const std::vector<std::string>& archs, Build& result) {
+  std::vector<launch::Target> targets;
+  std::vector<std::future<Binary>> binaries;
+  for (const std::string& arch : archs) {
+    if (llvm::any_of(targets, [&](const launch::Target& target) { return target.arch == arch; })) continue;
+    const std::launch policy = targets.empty() ? std::launch::deferred : std::launch::async;
+    binaries.push_back(std::async(policy, [&, arch] { return nvrtc.compile(source.bytes, source.name, arch); }));
+    targets.push_back({arch, concat(plan.name, '.', arch, ".ptx"), concat(plan.name, '.', arch, ".cubin")});
+  }
+  for (size_t i = 0; i < targets.size(); ++i) {
+    launch::Target& target = targets[i];
+    Binary binary = binaries[i].get();
+    target.kernels = usages_of(plan, target.arch, binary.log);
+    llvm::append_range(result.usages, target.kernels);
+    result.files.push_back({target.ptx, std::move(binary.ptx)});
+    result.files.push_back({target.cubin, std::move(binary.cubin)});
+  }
+  return targets;
+}
+
+}  // namespace
 
 std::string artifact_name(std::string_view name) {
   // NAME.h must not hide a header that it includes.
@@ -42,16 +78,10 @@ Build build(const lower::Program& program, const BuildOptions& options) {
   std::vector<launch::Target> targets;
   if (const std::optional<Nvrtc> nvrtc = Nvrtc::load(options.cuda, result.message)) {
     result.status = Build::Status::Built;
-    for (const std::string& arch : options.archs) {
-      if (llvm::any_of(targets, [&](const launch::Target& target) { return target.arch == arch; })) continue;
-      try {
-        Binary binary = nvrtc->compile(source.bytes, source.name, arch);
-        targets.push_back({arch, concat(plan.name, '.', arch, ".ptx"), concat(plan.name, '.', arch, ".cubin")});
-        result.files.push_back({targets.back().ptx, std::move(binary.ptx)});
-        result.files.push_back({targets.back().cubin, std::move(binary.cubin)});
-      } catch (const InputError& error) {
-        return {.status = Build::Status::Failed, .message = error.what()};
-      }
+    try {
+      targets = compile(*nvrtc, plan, source, options.archs, result);
+    } catch (const InputError& error) {
+      return {.status = Build::Status::Failed, .message = error.what()};
     }
   }
   result.files.insert(result.files.begin() + 2, {plan.name + ".json", launch::manifest_text(plan, targets)});

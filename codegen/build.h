@@ -6,6 +6,7 @@
 #include "analysis/base/diagnostic.h"
 #include "analysis/lower/program.h"
 #include "codegen/nvrtc.h"
+#include "codegen/resources.h"
 
 /// From a lowered program to the files that people ship; docs/kernels.md describes them. The output depends on the
 /// program and the options alone.
@@ -43,6 +44,7 @@ struct Build {
 
   Status status = Status::Failed;
   std::vector<File> files;
+  std::vector<Usage> usages;  ///< Of each kernel, for each architecture in turn.
   Diagnostics diagnostics;
   std::string message;
 };

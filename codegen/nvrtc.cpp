@@ -129,26 +129,35 @@ std::optional<Nvrtc> Nvrtc::load(const CudaSearch& search, std::string& why_not)
   return std::nullopt;
 }
 
-std::string Nvrtc::version() const {
-  int major = 0;
-  int minor = 0;
-  library_->get_version(&major, &minor);
-  return concat(major, '.', minor);
+std::pair<int, int> Nvrtc::release() const {
+  std::pair<int, int> numbers;
+  library_->get_version(&numbers.first, &numbers.second);
+  return numbers;
+}
+
+std::string Nvrtc::version() const { return concat(release().first, '.', release().second); }
+
+bool Nvrtc::builds_for(std::string_view arch) const {
+  // A letter after the number, as in sm_90a, asks for more of the same architecture.
+  return llvm::is_contained(library_->archs(), arch.substr(0, arch.find_first_of("af")));
 }
 
 const std::vector<std::string>& Nvrtc::include_folders() const { return library_->include_folders; }
 
 Binary Nvrtc::compile(const std::string& source, const std::string& file_name, const std::string& arch) const {
-  // A letter after the number, as in sm_90a, asks for more of the same architecture.
-  if (const auto archs = library_->archs(); !llvm::is_contained(archs, llvm::StringRef(arch).rtrim("af").str())) {
+  if (!builds_for(arch)) {
     const rules::Arch* known = rules::find_arch(arch);
     const int dropped = known != nullptr ? known->dropped_in_cuda : 0;
     throw InputError(concat(dropped != 0 ? concat("CUDA ", dropped, " no longer builds for ", arch, ": ") : "",
-                            "NVRTC ", version(), " cannot build for ", arch, ", only for ", join(archs, ", "),
-                            "; pass one of those to --arch, or set HEDDLE_CUDA_HOME to ",
+                            "NVRTC ", version(), " cannot build for ", arch, ", only for ",
+                            join(library_->archs(), ", "), "; pass one of those to --arch, or set HEDDLE_CUDA_HOME to ",
                             dropped != 0 ? concat("CUDA ", dropped - 1) : concat("a CUDA that has ", arch)));
   }
-  std::vector<std::string> options = {"--gpu-architecture=" + arch, "--std=c++17"};
+  std::vector<std::string> options = {"--gpu-architecture=" + arch, "--std=c++17", "--ptxas-options=--verbose"};
+  // Where there is a driver, NVRTC would answer from its cache, and without the assembler's report.
+  if (release() >= std::pair(12, 9)) options.emplace_back("--no-cache");
+  // This leaves out textures and the device runtime, which take a fifth of a small kernel's time to declare.
+  if (release().first >= 13) options.emplace_back("--minimal");
   for (const std::string& folder : include_folders()) options.push_back("--include-path=" + folder);
   std::vector<const char*> pointers;
   for (const std::string& option : options) pointers.push_back(option.c_str());
@@ -158,10 +167,10 @@ Binary Nvrtc::compile(const std::string& source, const std::string& file_name, c
   if (result != 0) throw InputError(concat("NVRTC ", version(), " could not start: ", library_->describe(result)));
   const auto destroy = llvm::make_scope_exit([&] { library_->destroy(&program); });
   result = library_->compile(program, static_cast<int>(pointers.size()), pointers.data());
-  Binary binary{library_->ptx.text(program), library_->cubin.bytes(program)};
+  Binary binary{library_->ptx.text(program), library_->cubin.bytes(program), library_->log.text(program)};
   if (result == 0 && !binary.ptx.empty() && !binary.cubin.empty()) return binary;
 
-  const std::string log = llvm::StringRef(library_->log.text(program)).trim().str();
+  const std::string log = llvm::StringRef(binary.log).trim().str();
   const bool lacks_header = log.find("open source file") != std::string::npos;
   throw InputError(concat("NVRTC ", version(), " could not compile ", file_name, " for ", arch, ": ",
                           lacks_header ? "CUDA's headers are missing; set HEDDLE_CUDA_HOME to a CUDA that has them"

@@ -6,21 +6,21 @@ namespace {
 constexpr int64_t kKiB = 1024;
 
 constexpr std::array kArchitectures = std::to_array<Arch>({
-    {"sm_70", 96 * kKiB, 13},
-    {"sm_72", 96 * kKiB, 13},
-    {"sm_75", 64 * kKiB},
-    {"sm_80", 163 * kKiB},
-    {"sm_86", 99 * kKiB},
-    {"sm_87", 163 * kKiB},
-    {"sm_88", 99 * kKiB},
-    {"sm_89", 99 * kKiB},
-    {"sm_90", 227 * kKiB},
-    {"sm_100", 227 * kKiB},
-    {"sm_101", 227 * kKiB},
-    {"sm_103", 227 * kKiB},
-    {"sm_110", 227 * kKiB},
-    {"sm_120", 99 * kKiB},
-    {"sm_121", 99 * kKiB},
+    {"sm_70", 96 * kKiB, 64, 32, 0, 256, 13},
+    {"sm_72", 96 * kKiB, 64, 32, 0, 256, 13},
+    {"sm_75", 64 * kKiB, 32, 16, 0, 256},
+    {"sm_80", 163 * kKiB, 64, 32},
+    {"sm_86", 99 * kKiB, 48, 16},
+    {"sm_87", 163 * kKiB, 48, 16},
+    {"sm_88", 99 * kKiB, 48, 16},
+    {"sm_89", 99 * kKiB, 48, 24},
+    {"sm_90", 227 * kKiB, 64, 32},
+    {"sm_100", 227 * kKiB, 64, 32},
+    {"sm_101", 227 * kKiB, 48, 24},
+    {"sm_103", 227 * kKiB, 64, 32},
+    {"sm_110", 227 * kKiB, 48, 24},
+    {"sm_120", 99 * kKiB, 48, 24},
+    {"sm_121", 99 * kKiB, 48, 24},
 });
 
 }  // namespace

@@ -10,8 +10,12 @@ namespace heddle::rules {
 /// The limits of a GPU architecture, from the table of compute capabilities in NVIDIA's CUDA Programming Guide.
 struct Arch {
   std::string_view name;
-  int64_t shared_bytes = 0;  ///< For one block, static and dynamic together, after opting in.
-  int dropped_in_cuda = 0;   ///< The major release that no longer builds for it; 0 for none.
+  int64_t shared_bytes = 0;              ///< For one block, static and dynamic together, after opting in.
+  int64_t resident_warps = 0;            ///< The most that one multiprocessor holds at a time,
+  int64_t resident_blocks = 0;           ///< as is this.
+  int64_t reserved_shared_bytes = 1024;  ///< What the system takes of each block, on top of `shared_bytes`.
+  int64_t shared_unit_bytes = 128;       ///< A block's shared memory is rounded up to a multiple of this.
+  int dropped_in_cuda = 0;               ///< The major release that no longer builds for it; 0 for none.
   int64_t static_shared_bytes = int64_t{48} * 1024;
   int64_t local_bytes = int64_t{512} * 1024;  ///< For one thread.
   int64_t threads_per_block = 1024;

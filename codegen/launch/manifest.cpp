@@ -23,6 +23,16 @@ std::string_view access_of(const Use& use) {
   return use.read ? "read" : "none";
 }
 
+Json resources_of(const Usage& usage) {
+  const Resources& used = usage.resources;
+  return {{"symbol", usage.symbol},
+          {"registers", used.registers},
+          {"spill_store_bytes", used.spill_store_bytes},
+          {"spill_load_bytes", used.spill_load_bytes},
+          {"stack_bytes", used.stack_bytes},
+          {"shared_bytes", used.shared_bytes}};
+}
+
 class ManifestWriter {
  public:
   explicit ManifestWriter(const Plan& plan) : plan_(plan) {}
@@ -30,7 +40,10 @@ class ManifestWriter {
   Json write(std::span<const Target> targets) const {
     const auto describe = [&](const Parameter& item) { return parameter(item); };
     const auto files = [](const Target& target) {
-      return Json{{"arch", target.arch}, {"ptx", target.ptx}, {"cubin", target.cubin}};
+      return Json{{"arch", target.arch},
+                  {"ptx", target.ptx},
+                  {"cubin", target.cubin},
+                  {"kernels", list(target.kernels, resources_of)}};
     };
     return {{"version", kVersion},
             {"name", plan_.name},

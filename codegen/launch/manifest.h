@@ -2,8 +2,10 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "codegen/launch/plan.h"
+#include "codegen/resources.h"
 
 namespace heddle::codegen::launch {
 
@@ -12,6 +14,7 @@ struct Target {
   std::string arch;
   std::string ptx;
   std::string cubin;
+  std::vector<Usage> kernels;
 };
 
 /// The text of NAME.json.

@@ -109,6 +109,13 @@ void check_operands(const CommandInfo& command, Arguments& arguments) {
   if (command.command == Command::Build && arguments.folder.empty()) throw Failure("name a folder to write to" + usage);
 }
 
+void check_run_options(const Arguments& arguments) {
+  if (!arguments.shadow && !arguments.replay) return;
+  const std::string_view option = arguments.replay ? "--replay" : "--shadow";
+  if (arguments.device == Device::Gpu) throw Failure(concat(option, " needs the simulator, not --device gpu"));
+  if (arguments.time) throw Failure(concat(option, " does not go with --time"));
+}
+
 std::string help_row(std::string left, std::string_view right, size_t width) {
   left.resize(std::max(left.size() + 2, width), ' ');
   return concat("  ", left, right, "\n");
@@ -148,6 +155,7 @@ Arguments parse_arguments(std::span<const std::string> words) {
   Arguments arguments{.command = command.command, .paths = {operands.begin() + 1, operands.end()}};
   for (const Given& given : sorted.options) apply_option(given, command, arguments);
   check_operands(command, arguments);
+  check_run_options(arguments);
   return arguments;
 }
 

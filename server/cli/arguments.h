@@ -16,7 +16,7 @@ namespace heddle::server {
 enum class Command : uint8_t { Check, Show, Build, Run, Lsp, Help, Version };
 enum class Format : uint8_t { Full, Concise, Json };
 enum class Stage : uint8_t { Schedule, Bounds, Lowered, Cuda };
-enum class Device : uint8_t { Auto, Sim };
+enum class Device : uint8_t { Auto, Gpu, Sim };
 
 /// The two sides of `NAME=VALUE`.
 using Assignment = std::pair<std::string, std::string>;
@@ -46,6 +46,8 @@ struct Arguments {
   std::vector<Assignment> outputs;
   bool shadow = false;
   bool replay = false;
+  bool time = false;
+  bool no_guard_zones = false;
 
   bool verbose = false;
 };

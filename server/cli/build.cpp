@@ -20,28 +20,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The chosen kernels. What the script builds for the CPU beside its CUDA kernels is a reference, and is left out.
-std::vector<Kernel> kernels_to_build(const driver::Analysis& analysis, const Arguments& arguments) {
-  std::vector<Kernel> kernels = choose_kernels(analysis, arguments.kernel);
-  if (!kernels.empty() && !kernels.front().is_for_other_target()) {
-    std::erase_if(kernels, [](const Kernel& kernel) { return kernel.is_for_other_target(); });
-  }
-  return kernels;
-}
-
-/// The analysis in which the GPU rules give errors for the kernels to build. The rest of the script is held to what it
-/// does itself: a CPU schedule that is not being built is not wrong for having no threads.
-driver::Analysis analyze_for_cuda(const Script& script, const Arguments& arguments, driver::Options options) {
-  options.for_cuda = true;
-  driver::Analysis strict = script.analyze(options);
-  if (!has_error(strict.diagnostics)) return strict;
-  options.for_cuda = false;
-  driver::Analysis plain = script.analyze(options);
-  const auto is_faulty = [](const Kernel& kernel) { return has_error(kernel.function->diagnostics); };
-  if (!has_error(plain.diagnostics) && llvm::any_of(kernels_to_build(strict, arguments), is_faulty)) return strict;
-  return plain;
-}
-
 std::string_view standing_of(const Kernel& kernel) {
   if (kernel.proof() == driver::Proof::Refuted) return "faulty at some sizes";
   return kernel.proof() == driver::Proof::Proved ? "proved" : "only partly checked";
@@ -50,10 +28,10 @@ std::string_view standing_of(const Kernel& kernel) {
 /// The first analysis with errors for one of the architectures, else that of the last.
 driver::Analysis analyze_for_each_arch(const Script& script, const Arguments& arguments) {
   driver::Options options = options_of(arguments);
-  driver::Analysis analysis = analyze_for_cuda(script, arguments, options);
+  driver::Analysis analysis = analyze_for_cuda(script, arguments.kernel, options);
   for (size_t i = 1; i < arguments.archs.size() && !has_error(analysis.diagnostics); ++i) {
     options.arch = arguments.archs[i];
-    analysis = analyze_for_cuda(script, arguments, options);
+    analysis = analyze_for_cuda(script, arguments.kernel, options);
   }
   return analysis;
 }
@@ -105,7 +83,7 @@ Exit build(const Arguments& arguments) {
   const Source& source = script.source();
   const driver::Analysis analysis = analyze_for_each_arch(script, arguments);
   if (has_error(analysis.diagnostics)) return refuse(source, analysis.diagnostics);
-  const std::vector<Kernel> kernels = kernels_to_build(analysis, arguments);
+  const std::vector<Kernel> kernels = choose_cuda_kernels(analysis, arguments.kernel);
   require_programs(source, analysis, kernels, "build");
 
   std::vector<OutputFile> files;
@@ -121,6 +99,7 @@ Exit build(const Arguments& arguments) {
     }
     if (built.status == codegen::Build::Status::NoCompiler) no_compiler = built.message;
     listing += concat(kernel.name, " (", line_text(source, kernel.origin()), "): ", standing_of(kernel), "\n");
+    for (const codegen::Usage& usage : built.usages) listing += concat("  ", to_string(usage), "\n");
     for (codegen::File& file : built.files) {
       files.push_back({fs::path(arguments.folder) / file.name, std::move(file.bytes)});
       listing += concat("  wrote ", printable(files.back().path), "\n");

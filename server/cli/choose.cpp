@@ -42,6 +42,26 @@ std::vector<Kernel> choose_kernels(const driver::Analysis& analysis, const std::
   return kernels;
 }
 
+std::vector<Kernel> choose_cuda_kernels(const driver::Analysis& analysis, const std::optional<std::string>& name) {
+  std::vector<Kernel> kernels = choose_kernels(analysis, name);
+  if (!kernels.empty() && !kernels.front().is_for_other_target()) {
+    std::erase_if(kernels, [](const Kernel& kernel) { return kernel.is_for_other_target(); });
+  }
+  return kernels;
+}
+
+driver::Analysis analyze_for_cuda(const Script& script, const std::optional<std::string>& name,
+                                  driver::Options options) {
+  options.for_cuda = true;
+  driver::Analysis strict = script.analyze(options);
+  if (!has_error(strict.diagnostics)) return strict;
+  options.for_cuda = false;
+  driver::Analysis plain = script.analyze(options);
+  const auto is_faulty = [](const Kernel& kernel) { return has_error(kernel.function->diagnostics); };
+  if (!has_error(plain.diagnostics) && llvm::any_of(choose_cuda_kernels(strict, name), is_faulty)) return strict;
+  return plain;
+}
+
 void require_programs(const Source& source, const driver::Analysis& analysis, const std::vector<Kernel>& kernels,
                       std::string_view verb, bool lowered) {
   report(source, analysis.diagnostics, /*with_gaps=*/true);

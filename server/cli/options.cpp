@@ -75,8 +75,9 @@ constexpr std::array<CommandInfo, 5> kCommands{{
     {Command::Build, "build", "FILE -o DIR", "Check a script and compile its kernels",
      "It writes NAME.cu, NAME.h, NAME.json, NAME.ARCH.ptx and NAME.ARCH.cubin for what the script\n"
      "passes to tvm.build or tvm.compile, else for the last state of each schedule."},
-    {Command::Run, "run", "FILE", "Simulate a script's kernels and compare them with the unscheduled program",
-     "Inputs that are not given are filled with seeded random data."},
+    {Command::Run, "run", "FILE", "Run a script's kernels and compare them with the unscheduled program",
+     "They run on the GPU if there is one, else in the simulator.\nInputs that are not given are filled with seeded "
+     "random data."},
     {Command::Lsp, "lsp", "", "Serve editors over the Language Server Protocol",
      "It speaks on standard input and output, and logs to standard error."},
 }};
@@ -103,9 +104,9 @@ constexpr auto kOptions = std::to_array<OptionInfo>({
     {"--output-dir", "DIR", kBuild, "The folder to write to; it is made if need be",
      [](Arguments& to, Word word) { to.folder = word; }, "-o"},
     {"--kernel", "NAME", kBuild | kRun, "Take only this kernel", [](Arguments& to, Word word) { to.kernel = word; }},
-    {"--device", "DEVICE", kRun, "auto (the default) or sim; in this version both simulate",
+    {"--device", "DEVICE", kRun, "gpu, sim, or auto (the default): the GPU where it can be used",
      [](Arguments& to, Word word) {
-       to.device = choose<Device>("--device", word, {"auto", "sim"}, {"gpu"});
+       to.device = choose<Device>("--device", word, {"auto", "gpu", "sim"});
      }},
     {"--set", "NAME=VALUE", kRun, "Give a symbolic size or a scalar parameter",
      [](Arguments& to, Word word) { add_assignment(to.values, "--set", "n=70", word); }},
@@ -113,6 +114,9 @@ constexpr auto kOptions = std::to_array<OptionInfo>({
      [](Arguments& to, Word word) { add_assignment(to.inputs, "--in", "X=x.npy", word); }},
     {"--out", "NAME=FILE", kRun, "Write a buffer to a .npy file",
      [](Arguments& to, Word word) { add_assignment(to.outputs, "--out", "Y=y.npy", word); }},
+    {"--time", "", kRun, "Print the median time on the GPU, with GB/s and TFLOP/s", set_flag<&Arguments::time>},
+    {"--no-guard-zones", "", kRun, "Allocate the GPU's buffers exactly, as compute-sanitizer needs",
+     set_flag<&Arguments::no_guard_zones>},
     {"--shadow", "", kRun, "Look for races, unwritten reads and overruns, also in a script with errors",
      set_flag<&Arguments::shadow>},
     {"--replay", "", kRun, "The same for each error that check finds, at its witness's sizes",
@@ -125,7 +129,6 @@ constexpr auto kOptions = std::to_array<OptionInfo>({
     {"--fix", "", kCheck},
     {"--unsafe-fixes", "", kCheck},
     {"--diff", "", kCheck},
-    {"--time", "", kRun},
     {"--config", "FILE", kAll},
 });
 

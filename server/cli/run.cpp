@@ -10,6 +10,7 @@
 #include "codegen/npy.h"
 #include "server/cli/choose.h"
 #include "server/cli/commands.h"
+#include "server/cli/device.h"
 #include "server/failure.h"
 #include "server/files/disk.h"
 #include "server/report/display.h"
@@ -83,7 +84,7 @@ class Progress {
 
 /// Calls `work`, which uses `options`.
 template <class Work>
-auto simulate(const Kernel& kernel, codegen::RunOptions& options, const Work& work) {
+auto with_progress(const Kernel& kernel, codegen::RunOptions& options, const Work& work) {
   Progress progress;
   options.progress = [&](std::string_view phase, double done) { progress.update(phase, done); };
   try {
@@ -98,13 +99,25 @@ void print_verdict(const Kernel& kernel, const std::vector<Assignment>& values, 
   print(printable(concat(kernel.name, sizes.empty() ? "" : " with ", sizes, ": ", verdict)) + "\n");
 }
 
-std::string verdict_of(const codegen::RunResult& result) {
-  if (result.status == Status::Differs) return "wrong result: " + to_string(*result.mismatch);
-  if (result.status == Status::Faulted) return "the simulation stopped at an error";
-  if (result.status == Status::Uncompared) return "simulated, but not compared: " + result.message;
-  if (result.written.empty()) return "simulated; it writes none of its arguments, so there is nothing to compare";
-  return concat("the simulation matches the unscheduled program in ", join(result.written, ", "), " (",
-                count_of(result.compared, "element"), ")");
+/// `device` is the name of the GPU that it ran on, if it did.
+std::string verdict_of(const codegen::RunResult& result, const std::string& device = "") {
+  const std::string run = device.empty() ? "the simulation" : "the run on the " + device;
+  const std::string ran = device.empty() ? "simulated" : "ran on the " + device;
+  if (result.status == Status::Differs) {
+    return concat("wrong result", device.empty() ? "" : " on the " + device, ": ", to_string(*result.mismatch));
+  }
+  if (result.status == Status::Faulted) return run + " stopped at an error";
+  if (result.status == Status::Uncompared) return concat(ran, ", but not compared: ", result.message);
+  if (result.written.empty()) return ran + "; it writes none of its arguments, so there is nothing to compare";
+  const std::string all = count_of(result.elements, "element");
+  return concat(
+      run, " matches the unscheduled program in ", join(result.written, ", "), " (",
+      result.compared < result.elements ? concat(result.compared, " of ", all, ": the edges and a seeded sample") : all,
+      ")");
+}
+
+bool is_wrong(const codegen::RunResult& result) {
+  return result.status == Status::Differs || result.status == Status::Faulted;
 }
 
 /// A wrong result is written too, since it is what the user needs to look at.
@@ -117,26 +130,84 @@ void write_outputs(const Arguments& arguments, const codegen::RunResult& result)
   for (const OutputFile& file : files) print(concat("  wrote ", printable(file.path), "\n"));
 }
 
-Exit run_kernel(const Source& source, const Kernel& kernel, const Arguments& arguments) {
+Exit simulate_kernel(const Source& source, const Kernel& kernel, const Arguments& arguments) {
   codegen::InspectOptions options{.run = run_options(kernel, arguments),
                                   .compares = false,
                                   .sample_operations = kPlainShadowOperations,
                                   .max_operations = kPlainShadowOperations};
   const driver::Checked& function = *kernel.function;
-  const codegen::RunResult result =
-      simulate(kernel, options.run, [&] { return codegen::run(function.unscheduled, kernel.program(), options.run); });
+  const codegen::RunResult result = with_progress(
+      kernel, options.run, [&] { return codegen::run(function.unscheduled, kernel.program(), options.run); });
   report(source, result.diagnostics);
   std::optional<Diagnostic> fault;
   if (result.status != Status::Faulted) {
-    fault =
-        simulate(kernel, options.run, [&] { return inspect(function.unscheduled, function.lowered, options).fault; });
+    fault = with_progress(kernel, options.run,
+                          [&] { return inspect(function.unscheduled, function.lowered, options).fault; });
   }
   if (fault) report(source, {*fault});
   print_verdict(kernel, result.values,
                 fault && !result.mismatch ? concat("shadow memory found ", fault->rule, ": ", fault->message)
                                           : verdict_of(result));
   write_outputs(arguments, result);
-  return fault || result.status == Status::Differs || result.status == Status::Faulted ? Exit::Errors : Exit::Clean;
+  if (fault || is_wrong(result)) return Exit::Errors;
+  if (arguments.time)
+    print(concat("time: kernel=", kernel.name, " device=sim seconds=", std::to_string(result.seconds), "\n"));
+  return Exit::Clean;
+}
+
+/// Throws DeviceError.
+Exit launch_kernel(const Source& source, const Kernel& kernel, const Arguments& arguments,
+                   const codegen::gpu::Device& device, const std::string& arch) {
+  const int64_t host_bytes = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  codegen::RunOptions options = run_options(kernel, arguments);
+  options.max_bytes = std::max(options.max_bytes, host_bytes / 2);
+  const codegen::gpu::LaunchOptions how{
+      .arch = arch, .guard_zones = !arguments.no_guard_zones, .timed = arguments.time};
+  const codegen::gpu::Launched launched = with_progress(kernel, options, [&] {
+    return codegen::gpu::run(device, kernel.function->unscheduled, kernel.program(), options, how);
+  });
+  const codegen::RunResult& result = launched.result;
+  report(source, result.diagnostics);
+  print_verdict(kernel, result.values, verdict_of(result, device.name));
+  write_outputs(arguments, result);
+  if (is_wrong(result)) return Exit::Errors;
+  if (launched.measurement) {
+    print(time_report(kernel, arch, *launched.measurement));
+  } else if (arguments.time) {
+    say("note", concat("there is no time for ", kernel.name, ", since it launches nothing at these sizes"));
+  }
+  return Exit::Clean;
+}
+
+/// The arguments without the values that only the other kernels take.
+Arguments arguments_for(const Kernel& kernel, const std::vector<Kernel>& kernels, Arguments arguments) {
+  std::erase_if(arguments.values, [&](const Assignment& value) {
+    const auto takes = [&](const Kernel& each) {
+      return llvm::any_of(each.function->lowered.program->scalars,
+                          [&](const ir::Var& var) { return var.name() == value.first; });
+    };
+    return !takes(kernel) && llvm::any_of(kernels, takes);
+  });
+  return arguments;
+}
+
+Exit run_kernels(const Source& source, const std::vector<Kernel>& kernels, const Arguments& arguments, Venue& venue) {
+  Exit status = Exit::Clean;
+  for (const Kernel& kernel : kernels) {
+    const Arguments own = arguments_for(kernel, kernels, arguments);
+    const codegen::gpu::Device* device = venue.device_for(kernel);
+    try {
+      status = std::max(status, device != nullptr ? launch_kernel(source, kernel, own, *device, venue.arch())
+                                                  : simulate_kernel(source, kernel, own));
+    } catch (const codegen::gpu::DeviceError& error) {
+      if (!codegen::gpu::is_kernel_fault(error.result()))
+        throw Failure(concat("cannot run ", kernel.name, " on the GPU: ", error.what()));
+      say("error", concat(kernel.name, " crashed on the GPU: ", error.what()));
+      say("note", "nothing more is run; --shadow looks for the cause in the simulator");
+      return Exit::Errors;
+    }
+  }
+  return status;
 }
 
 /// The findings to replay: the errors of the rules on whole programs, else their warnings. If there are none, one null.
@@ -190,7 +261,7 @@ Exit inspect_kernel(const Source& source, const Kernel& kernel, const Arguments&
     const bool is_of_result = finding != nullptr && finding->rule == "changes-result";
     options.max_operations = is_of_result ? options.sample_operations : kReplayShadowOperations;
   }
-  const codegen::Inspection inspection = simulate(kernel, options.run, [&] {
+  const codegen::Inspection inspection = with_progress(kernel, options.run, [&] {
     codegen::Inspection first = codegen::inspect(kernel.function->unscheduled, kernel.function->lowered, options);
     if (first.fault || finding == nullptr) return first;
     return fault_elsewhere(*kernel.function, *finding, options).value_or(first);
@@ -233,27 +304,26 @@ bool is_refused(const driver::Analysis& analysis) {
 
 Exit run(const Arguments& arguments) {
   const Script script = Script::load(arguments.paths.front());
-  const driver::Analysis analysis = script.analyze(options_of(arguments));
+  Venue venue(arguments);
+  const driver::Analysis analysis = venue.analyze(script);
   const bool inspects = arguments.shadow || arguments.replay;
   if (has_error(analysis.diagnostics) && (!inspects || is_refused(analysis))) {
     report(script.source(), analysis.diagnostics);
     say("error", concat("nothing was run, since ", script.source().path(), " has errors",
                         inspects ? " that leave no program to run" : ""));
-    if (!is_refused(analysis)) say("note", "--replay runs it all the same, to show them happen");
+    if (!is_refused(analysis) && arguments.device != Device::Gpu)
+      say("note", "--replay runs it all the same, to show them happen");
     return Exit::Errors;
   }
-  const std::vector<Kernel> kernels = choose_kernels(analysis, arguments.kernel);
+  const std::vector<Kernel> kernels =
+      (arguments.device == Device::Gpu ? choose_cuda_kernels : choose_kernels)(analysis, arguments.kernel);
   require_programs(script.source(), analysis, kernels, "run", /*lowered=*/!inspects);
   if (kernels.size() > 1 && !arguments.outputs.empty()) {
     throw Failure(concat("--out needs one kernel; choose with --kernel among ",
                          join(kernels, ", ", [](const Kernel& kernel) { return kernel.name; })));
   }
-  if (inspects) return inspect_kernels(script.source(), kernels, arguments);
-  if (arguments.device == Device::Auto)
-    say("note", "simulating on the CPU, since this version does not launch on a GPU");
-  Exit status = Exit::Clean;
-  for (const Kernel& kernel : kernels) status = std::max(status, run_kernel(script.source(), kernel, arguments));
-  return status;
+  return inspects ? inspect_kernels(script.source(), kernels, arguments)
+                  : run_kernels(script.source(), kernels, arguments, venue);
 }
 
 }  // namespace heddle::server

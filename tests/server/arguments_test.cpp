@@ -90,8 +90,6 @@ TEST(Arguments, RefusesWhatThisVersionLacks) {
       {"check", "--config", "heddle.toml"},
       {"check", "--output-format=sarif"},
       {"check", "--output-format=github"},
-      {"run", "a.py", "--device=gpu"},
-      {"run", "a.py", "--time"},
   };
   for (const auto& words : cases) EXPECT_THAT(refusal(words), HasSubstr("this version of Heddle does not have"));
 }

@@ -72,6 +72,7 @@ std::vector<std::string> InFolder::list(const fs::path& folder) {
 
 Outcome InFolder::shell(const std::string& line) const {
   setenv("HEDDLE_PROGRAM", HEDDLE_PROGRAM, 1);
+  setenv("CUDA_VISIBLE_DEVICES", "", 1);  // The tests are the same on a machine with a GPU.
   const std::string script =
       concat(R"(heddle() { "$HEDDLE_PROGRAM" "$@"; }; ()", line, ") </dev/null >../out 2>../err");
   const int status = std::system(script.c_str());
