@@ -1,8 +1,13 @@
 #include "analysis/access/fragments.h"
 
+#include <algorithm>
 #include <array>
 
+#include "analysis/access/register_calls.h"
+#include "analysis/arith/simplify.h"
 #include "analysis/ir/build.h"
+#include "analysis/ir/intrinsic.h"
+#include "analysis/ir/substitute.h"
 #include "analysis/ir/visit.h"
 
 namespace heddle::access {
@@ -68,6 +73,14 @@ class Nest {
     return ir::load(tile.buffer, indices, block_.origin);
   }
 
+  const ir::Var& var(size_t axis) const { return block_.iters[axis].var; }
+
+  arith::Facts facts() const {
+    arith::Facts facts;
+    for (const ir::BlockIter& iter : block_.iters) facts = facts.with_range(iter.var, iter.domain);
+    return facts;
+  }
+
   Stmt storing(const Expr& target, const Expr& value) const {
     ir::Block block = block_;
     block.body = ir::Store{target.buffer(), {target[0], target[1]}, ir::cast(target.type(), value), block.origin};
@@ -104,12 +117,200 @@ Stmt fill(const ir::Block& block, const Expr& call) {
   return nest.storing(nest.element(*sums, 0, 1), clears ? ir::int_literal(0, sums->buffer->type) : call[5]);
 }
 
+/// Follows the calls on registers in one block. Their operands keep the layout that the hardware gives them, so the
+/// lanes and slots cancel out where the calls fit each other.
+class RegisterCalls {
+ public:
+  RegisterCalls(const ir::Block& block, const std::unordered_set<ir::Buffer>& spaced)
+      : block_(block), spaced_(spaced) {}
+
+  Stmt meaning() {
+    if (block_.init.defined() || !gather(block_.body, {}, false) || steps_.empty()) return {};
+    if (const Stmt product = joined(); product.defined()) return product;
+    std::vector<Stmt> nests;
+    for (const Step& step : steps_) nests.push_back(nest_of(step, step.elements, 1, false));
+    return ir::sequence(nests);
+  }
+
+ private:
+  using Kind = RegisterCall::Kind;
+
+  /// A call, and the elements of the matched tiles that its operands are.
+  struct Step {
+    RegisterCall call;
+    std::vector<Expr> elements;
+  };
+
+  static constexpr int64_t kMostSteps = 64;
+
+  /// Unrolls the statement into steps. False if it is anything but calls that 32 lanes make.
+  bool gather(const Stmt& stmt, ir::VarMap values, bool in_lanes) {
+    if (const auto* seq = stmt.as<ir::Seq>()) {
+      return std::all_of(seq->stmts.begin(), seq->stmts.end(),
+                         [&](const Stmt& inner) { return gather(inner, values, in_lanes); });
+    }
+    if (const auto* let = stmt.as<ir::Let>()) {
+      values[let->var] = ir::substitute(let->value, values);
+      return gather(let->body, values, in_lanes);
+    }
+    if (const auto* evaluate = stmt.as<ir::Evaluate>()) return in_lanes && add(ir::substitute(evaluate->value, values));
+    const auto* loop = stmt.as<ir::For>();
+    if (loop == nullptr || !loop->range.min.is_int(0)) return false;
+    const int64_t extent = loop->range.extent.as_int().value_or(0);
+    if (loop->kind == ir::LoopKind::Thread) {
+      values[loop->var] = vars_.lane;
+      return loop->thread == "threadIdx.x" && extent == kLanes && gather(loop->body, values, true);
+    }
+    for (int64_t trip = 0; trip < extent; ++trip) {
+      values[loop->var] = trip;
+      if (++trips_ > kMostSteps || !gather(loop->body, values, in_lanes)) return false;
+    }
+    return extent > 0;
+  }
+
+  bool add(const Expr& expr) {
+    const std::optional<RegisterCall> call = read_register_call(expr, vars_);
+    if (!call) return false;
+    const arith::Facts facts = arith::Facts()
+                                   .with_range(vars_.lane, ir::range_to(kLanes))
+                                   .with_range(vars_.slot, ir::range_to(call->slots))
+                                   .with_range(vars_.depth, ir::range_to(std::max(call->depth, 1)));
+    Step step{*call};
+    for (const CallOperand& operand : call->operands) {
+      const ir::Match* tile = tile_of(buffer_at(operand.pointer));
+      if (tile == nullptr) return false;
+      // The lanes read before they write, which loops do not.
+      if (!step.elements.empty() && tile_of(step.elements[0].buffer())->source.buffer == tile->source.buffer)
+        return false;
+      step.elements.push_back(element(*tile, operand, facts));
+      if (!step.elements.back().defined()) return false;
+    }
+    steps_.push_back(std::move(step));
+    return true;
+  }
+
+  const ir::Match* tile_of(const ir::Buffer& view) const { return tile_at(block_, ir::pointer_to(view)); }
+
+  /// None unless the operand is sure to lie within the tile, wherever lowering puts that.
+  Expr element(const ir::Match& tile, const CallOperand& operand, const arith::Facts& facts) const {
+    const ir::Buffer& view = tile.buffer;
+    const auto [rows, columns] = extents_of(&tile);
+    const ir::Var stride("stride");
+    const Expr offset = offset_in(view, operand, stride);
+    const std::array known{vars_.lane, vars_.slot, vars_.depth, stride};
+    if (!offset.defined() || !ir::is_pure(offset) || columns < 1) return {};
+    for (const ir::Var& var : ir::vars_of(offset)) {
+      if (std::find(known.begin(), known.end(), var) == known.end()) return {};
+    }
+    const auto at = [&, height = rows, width = columns](const Expr& row, const Expr& column) {
+      const Expr is_inside = logical_and(in_range(row, ir::range_to(height)), in_range(column, ir::range_to(width)));
+      if (!arith::evidently(is_inside, facts)) return Expr();
+      return ir::load(view, std::array{arith::simplify(row, facts), arith::simplify(column, facts)}, block_.origin);
+    };
+    if (const std::optional<Expr> row = arith::stride_in(offset, stride, facts)) {
+      if (Expr found = at(*row, ir::substitute(offset, {{stride, 0}})); found.defined()) return found;
+    }
+    const ir::Buffer& source = tile.source.buffer;
+    if (spaced_.contains(source) || !source->strides.empty() || !source->shape.back().is_int(columns)) return {};
+    const Expr flat = ir::substitute(offset, {{stride, columns}});
+    return at(floor_div(flat, columns), floor_mod(flat, columns));
+  }
+
+  /// How far the operand lies from the view's first element, if its rows are `stride` apart.
+  Expr offset_in(const ir::Buffer& view, const CallOperand& operand, const Expr& stride) const {
+    const Expr& pointer = operand.pointer;
+    Expr start = operand.offset;
+    if (pointer.is(Op::Call) && pointer.name() == "address_of") {
+      start = start + pointer[0][0] * stride + pointer[0][1];
+    } else if (view->elem_offset.is(Op::Var)) {
+      start = start + (pointer.is(Op::Call) ? pointer[2] : Expr(0)) - view->elem_offset;
+    } else {
+      return {};
+    }
+    ir::VarMap layout;
+    for (size_t dim = 0; dim < view->strides.size(); ++dim) {
+      if (view->strides[dim].is(Op::Var)) layout.emplace(view->strides[dim].var(), dim == 0 ? stride : Expr(1));
+    }
+    start = ir::substitute(start, {{vars_.lane, operand.giver}}) + operand.past + operand.rows * operand.stride;
+    return arith::simplify(ir::substitute(start, layout));
+  }
+
+  /// Products whose operands move on by equal steps, as one that is so much wider or deeper. None for other calls.
+  Stmt joined() const {
+    const Step& first = steps_[0];
+    if (steps_.size() < 2 || first.call.kind != Kind::Multiply) return {};
+    for (const Step& step : steps_) {
+      if (step.call.kind != Kind::Multiply || step.call.depth != first.call.depth) return {};
+    }
+    std::vector<Expr> elements;
+    for (size_t operand = 0; operand < first.elements.size(); ++operand) {
+      const Expr& start = first.elements[operand];
+      const Expr distance = arith::simplify(steps_[1].elements[operand][1] - start[1]);
+      for (size_t round = 1; round < steps_.size(); ++round) {
+        const Expr& next = steps_[round].elements[operand];
+        if (next.buffer() != start.buffer() || !distance.as_int() || !arith::evidently_equal(next[0], start[0]) ||
+            !arith::evidently_equal(next[1], start[1] + distance * round)) {
+          return {};
+        }
+      }
+      elements.push_back(ir::load(start.buffer(), std::array{start[0], start[1] + distance * round_}, block_.origin));
+    }
+    return nest_of(first, elements, std::ssize(steps_), ir::uses(elements[0], round_));
+  }
+
+  /// A load or fill goes through the registers, and the others through the rows and columns of the sums.
+  Stmt nest_of(const Step& step, std::vector<Expr> elements, int64_t rounds, bool widens) const {
+    const RegisterCall& call = step.call;
+    std::vector<int64_t> extents{kLanes, call.slots};
+    if (call.kind == Kind::Store) extents = {16, 16};
+    if (call.kind == Kind::Multiply) extents = {16, 8 * (widens ? rounds : 1), call.depth * (widens ? 1 : rounds)};
+    const Nest nest(extents, block_.origin);
+    std::array<Expr, 2> place{nest.var(0), nest.var(1)};
+    ir::VarMap values;
+    if (call.kind == Kind::Store) place = lane_and_slot(16, 16, nest.var(0), nest.var(1));
+    if (call.kind == Kind::Multiply) {
+      place = lane_and_slot(16, 16, nest.var(0), floor_mod(nest.var(1), 8));
+      values = {{vars_.depth, floor_mod(nest.var(2), call.depth)},
+                {round_, widens ? floor_div(nest.var(1), 8) : floor_div(nest.var(2), call.depth)}};
+    }
+    values.insert({{vars_.lane, place[0]}, {vars_.slot, place[1]}});
+    for (Expr& element : elements) element = arith::simplify(ir::substitute(element, values), nest.facts());
+    const Expr& target = elements[0];
+    if (call.kind == Kind::Fill) return nest.storing(target, ir::int_literal(0, target.type()));
+    if (call.kind != Kind::Multiply) return nest.storing(target, elements[1]);
+    return nest.storing(target, target + cast(target.type(), elements[1]) * cast(target.type(), elements[2]));
+  }
+
+  const ir::Block& block_;
+  const std::unordered_set<ir::Buffer>& spaced_;
+  CallVars vars_{ir::Var("lane")};
+  ir::Var round_{"round"};  ///< Counts the calls that are joined.
+  std::vector<Step> steps_;
+  int64_t trips_ = 0;
+};
+
+/// Views, and the buffers whose rows the block has storage_align pad.
+void add_spaced(const ir::Block& block, std::unordered_set<ir::Buffer>& spaced) {
+  static constexpr std::string_view kPadding = "buffer_dim_align";
+  const auto pads = [](const Stmt& stmt) {
+    return stmt.as<ir::Block>() != nullptr && stmt.as<ir::Block>()->annotations.contains(kPadding);
+  };
+  for (const ir::Match& match : block.matches) {
+    spaced.insert(match.buffer);
+    if (ir::contains(block.body, pads)) spaced.insert(match.source.buffer);
+  }
+  if (!block.annotations.contains(kPadding)) return;
+  for (const ir::Region& written : block.writes) spaced.insert(written.buffer);
+}
+
 }  // namespace
 
 Fragments::Fragments(const Stmt& body) {
   ir::walk(body, [&](const Stmt& stmt) {
     const auto* block = stmt.as<ir::Block>();
-    const Expr call = block != nullptr ? call_in(*block, "tvm_load_matrix_sync", 8) : Expr();
+    if (block == nullptr) return;
+    add_spaced(*block, spaced_);
+    const Expr call = call_in(*block, "tvm_load_matrix_sync", 8);
     if (call.defined() && transfer(*block, call, true).defined()) {
       transposed_.emplace(tile_at(*block, call[0])->source.buffer, is_column_major(call));
     }
@@ -122,7 +323,7 @@ Stmt Fragments::meaning_of(const ir::Block& block) const {
   if (const Expr call = call_in(block, "tvm_load_matrix_sync", 8); call.defined()) return transfer(block, call, true);
   if (const Expr call = call_in(block, "tvm_store_matrix_sync", 8); call.defined()) return transfer(block, call, false);
   const Expr call = call_in(block, "tvm_mma_sync", 8);
-  return call.defined() ? product(block, call) : Stmt();
+  return call.defined() ? product(block, call) : RegisterCalls(block, spaced_).meaning();
 }
 
 Stmt Fragments::product(const ir::Block& block, const Expr& call) const {

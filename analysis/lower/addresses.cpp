@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "analysis/access/context.h"
+#include "analysis/access/register_calls.h"
 #include "analysis/arith/simplify.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
@@ -175,12 +176,9 @@ Stmt resolve_addresses(const Stmt& body, const arith::Facts& facts, Diagnostics&
 }
 
 Expr element_at(const Expr& pointer, const Expr& offset, const Expr& rows, const Expr& stride) {
-  const bool is_access_ptr = is_call(pointer, "tvm_access_ptr", 5) && pointer[1].is(Op::Pointer) &&
-                             pointer[0].type() == pointer[1].buffer()->type;
-  if (!is_access_ptr && !is_address_of(pointer) && !pointer.is(Op::Pointer)) return {};
-  const Buffer& buffer = (pointer.is(Op::Pointer) ? pointer : pointer[is_access_ptr ? 1 : 0]).buffer();
-  if (!is_row_major(buffer)) return {};
-  Expr start = is_access_ptr ? pointer[2] : Expr(0);
+  const Buffer buffer = access::buffer_at(pointer);
+  if (!buffer.defined() || !is_row_major(buffer)) return {};
+  Expr start = is_call(pointer, "tvm_access_ptr", 5) ? pointer[2] : Expr(0);
   if (buffer->elem_offset.is(Op::Var)) start = substitute(start, {{buffer->elem_offset.var(), 0}});
   if (is_address_of(pointer)) {
     const std::vector<Expr> strides = strides_of(buffer);

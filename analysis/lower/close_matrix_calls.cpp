@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "analysis/access/context.h"
+#include "analysis/access/register_calls.h"
 #include "analysis/arith/simplify.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
@@ -144,9 +145,9 @@ class Closer {
   Place own_row(const Expr& element, const Tile& tile) {
     const Var& lane = thread_loop(launch_, 0)->var;
     const Expr line = floor_mod(lane, 8);
+    const Expr start = floor_div(floor_mod(lane, tile.op.shape[0]), 8) * (32 / element.type().bits);
     const VarMap first{{lane, tile.op.transposed ? floor_div(line, 2) : line * 4},
-                       {tile.vars[0], floor_div(lane, 8)},
-                       {tile.vars[1], tile.op.transposed ? floor_mod(line, 2) : 0}};
+                       {tile.vars[0], start + (tile.op.transposed ? floor_mod(line, 2) : 0)}};
     Place row{element.buffer(), arith::simplify(substitute(element[0], first), tile.facts)};
     const int piece = kMatrixRowBits / row.buffer->type.bits;
     require(eq(floor_mod(row.index, piece), 0), tile.facts,
@@ -164,7 +165,7 @@ class Closer {
       if (!shuffle || found.buffer.defined() || !shuffle->value.is(Op::Load)) return;
       const Place place{shuffle->value.buffer(), tile.at_start(shuffle->value[0])};
       const std::array<Expr, 2> wanted =
-          factor_place(which, thread_loop(launch_, 0)->var, tile.vars[0], tile.vars[1], 32 / expr.type().bits);
+          access::factor_place(which, thread_loop(launch_, 0)->var, tile.vars[0], tile.vars[1], 32 / expr.type().bits);
       const Expr fits = logical_and(eq(shuffle->lane, wanted[0]), eq(shuffle->value[0], place.index + wanted[1]));
       if (!tile.peer.varies(place.index) && prover_.prove(fits, tile.facts).proved()) found = place;
     });

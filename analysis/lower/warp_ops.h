@@ -72,8 +72,8 @@ struct MatrixOp {
     Load,
     Store,     ///< The reverse of Load. Places: memory, then a fragment.
     Multiply,  ///< Places: the fragments d, a, b, c. d = a * b + c, computed in the type of d, which may be c.
-    /// PTX's `ldmatrix.x4.b16`, with `.trans` if `transposed`. Places: 16 bytes of a `local` buffer, then the row of
-    /// 16 bytes of shared memory that this lane names.
+    /// PTX's `ldmatrix.b16` of m rows, which is 8, 16 or 32, with `.trans` if `transposed`. Places: a register of a
+    /// `local` buffer for each 8 rows, then the row of 16 bytes of shared memory that this lane names.
     LoadRegisters,
     /// PTX's `mma.sync.row.col`. Places, all in `local` buffers: this lane's elements of d, a, b and c, in PTX's order.
     MultiplyRegisters,

@@ -28,8 +28,8 @@ ir::Stmt resolve_addresses(const ir::Stmt& body, const arith::Facts& facts, Diag
 /// buffer of fragments the shape (fragments, rows, columns).
 ir::Stmt open_fragment_calls(const ir::Stmt& body);
 
-/// Turns each `ptx_ldmatrix` and `ptx_mma` on `warp` buffers into marked loops, in which a lane reads what the
-/// instruction fetches for it from the others. TVM's `mma_fill` and `mma_store` become plain loops.
+/// Turns each `ptx_ldmatrix` and `ptx_mma` into marked loops, in which a lane reads what the instruction fetches for it
+/// from the others; so a `local` operand becomes a `warp` buffer. TVM's `mma_fill` and `mma_store` become plain loops.
 ir::Stmt open_register_calls(const ir::Stmt& body);
 
 /// Refuses a `warp` buffer whose row of threads is no part of one warp, or that hands values from row to row.
@@ -67,11 +67,6 @@ inline bool is_marked(const ir::Stmt& stmt) {
 /// of `stride` elements are added apart from that, which keeps the dimensions of a tile. None if it is no buffer's.
 ir::Expr element_at(const ir::Expr& pointer, const ir::Expr& offset, const ir::Expr& rows = 0,
                     const ir::Expr& stride = 0);
-
-/// For `mma.sync`: the lane, and the place among its elements, of the factor from a (`which` is 0) or b (1) that goes
-/// into one of the four sums of `lane`. A register holds `packed` factors.
-std::array<ir::Expr, 2> factor_place(size_t which, const ir::Expr& lane, const ir::Expr& element, const ir::Expr& depth,
-                                     int packed);
 
 inline Diagnostic invalid_fragment(std::string message, Origin origin, std::string help) {
   return {.rule = "invalid-fragment", .message = std::move(message), .origin = origin, .help = std::move(help)};

@@ -181,7 +181,7 @@ void add_mma(Table& table, const Product& product) {
     const std::string rest = concat("store_16x16_", out, "_", abbreviation(scope), "_");
     add(table, concat("mma_", rest, is_simple ? "simple_" : ""),
         concat("MMA_", rest, "INTRIN", is_simple ? "_SIMPLE" : ""), when,
-        {product.extents, {sum, {"ij", product.output, scope}}});
+        {product.extents, {sum, {"ij", product.output, scope}}, is_simple});
   };
   store("global", false, releases);
   if (product.output == kFloat32) store("shared.dyn", false, kRenamed);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/access/register_calls.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/schedule/edit.h"
@@ -9,9 +10,8 @@
 namespace heddle::schedule {
 namespace {
 
+using access::kLanes;
 using ir::Expr;
-
-constexpr int kLanes = 32;
 
 /// Makes the two functions of an instruction.
 class Maker {
@@ -25,7 +25,8 @@ class Maker {
 
   TensorIntrinsic make() const {
     const ir::Function description = function(loops());
-    if (is_mma_) return {name_, description, function(for_each_lane()), keeps_described_layout()};
+    // Most calls on registers match their descriptions only in pairs, so the proofs must follow the calls.
+    if (is_mma_) return {name_, description, function(for_each_lane()), instruction_.by_element};
     return {name_, description, is_wmma_ ? function(ir::Evaluate{wmma_call()}) : description, true};
   }
 
@@ -93,7 +94,7 @@ class Maker {
       for (const char axis : tile.axes)
         indices.push_back(axis == '0' ? Expr(0) : Expr(block.iters[axes.find(axis)].var));
       if (tile.scope == "warp") {
-        const auto place = lane_and_slot(extent(tile.axes[0]), extent(tile.axes[1]), indices[0], indices[1]);
+        const auto place = access::lane_and_slot(extent(tile.axes[0]), extent(tile.axes[1]), indices[0], indices[1]);
         indices.assign(place.begin(), place.end());
       }
       const ir::Buffer& buffer = buffers_[elements.size()];
@@ -143,20 +144,14 @@ class Maker {
     return ir::call(is_load ? "tvm_load_matrix_sync" : "tvm_store_matrix_sync", ir::kHandle, arguments);
   }
 
-  /// TVM describes each tile of 16-bit factors as laid out like a, though ldmatrix and mma agree on another layout. So
-  /// those are right only in pairs.
-  bool keeps_described_layout() const {
-    return std::all_of(tiles_.begin(), tiles_.end(), [](const Tile& tile) {
-      return tile.axes == "ik" || tile.axes == "ij" || (tile.axes == "kj" && tile.type.bits == 8);
-    });
-  }
-
   ir::Stmt for_each_lane() const {
     ir::For lanes = new_loop("tx", kLanes, {});
     lanes.kind = ir::LoopKind::Thread;
     lanes.thread = "threadIdx.x";
     if (tiles_.size() == 3) {
       lanes.body = mma_calls(lanes.var);
+    } else if (instruction_.by_element) {
+      lanes.body = store_by_element(lanes.var);
     } else {
       lanes.body = ir::Evaluate{tiles_[0].scope == "warp" ? fill_or_store_call() : ldmatrix_call(lanes.var)};
     }
@@ -206,6 +201,13 @@ class Maker {
     return ir::sequence(calls);
   }
 
+  ir::Stmt store_by_element(const Expr& lane) const {
+    ir::For slots = new_loop("local_id", buffers_[0]->shape[1], {});
+    const auto [row, column] = access::row_and_column(lane, slots.var);
+    slots.body = ir::Store{buffers_[1], {row, column}, ir::load(buffers_[0], std::array<Expr, 2>{lane, slots.var})};
+    return slots;
+  }
+
   Expr fill_or_store_call() const {
     const ir::Buffer& sums = buffers_[0];
     if (tiles_.size() == 1) {
@@ -228,21 +230,6 @@ class Maker {
 
 TensorIntrinsic make_intrinsic(std::string name, const Instruction& instruction) {
   return Maker(std::move(name), instruction).make();
-}
-
-std::array<Expr, 2> lane_and_slot(int rows, int columns, const Expr& row, const Expr& column) {
-  // A lane has one 32-bit run of neighbours in each quarter of the tile; four lanes share a line of the quarter.
-  const int run = rows * columns / (4 * kLanes);
-  const Expr& along = rows > columns ? row : column;
-  const Expr& across = rows > columns ? column : row;
-  return {
-      4 * ir::floor_mod(across, 8) + ir::floor_div(ir::floor_mod(along, 4 * run), run),
-      2 * run * ir::floor_div(column, columns / 2) + ir::floor_div(row, rows / 2) * run + ir::floor_mod(along, run)};
-}
-
-std::array<Expr, 2> row_and_column(const Expr& lane, const Expr& slot) {
-  return {8 * ir::floor_div(ir::floor_mod(slot, 4), 2) + ir::floor_div(lane, 4),
-          8 * ir::floor_div(slot, 4) + ir::floor_mod(lane, 4) * 2 + ir::floor_mod(slot, 2)};
 }
 
 }  // namespace heddle::schedule

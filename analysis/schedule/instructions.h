@@ -17,7 +17,7 @@ struct Tile {
   /// For each dimension, the loop that runs along it: 'i', 'j' or 'k' of a product, or '0' for a single element.
   std::string axes;
   ir::Type type;
-  std::string scope;  ///< In "warp", the elements are dealt out to the lanes: see `lane_and_slot`.
+  std::string scope;  ///< In "warp", the elements are dealt out to the lanes: see `access::lane_and_slot`.
 };
 
 /// By its number of tiles, it fills one with zeros, copies the first to the second, or adds the product of the first
@@ -25,6 +25,7 @@ struct Tile {
 struct Instruction {
   std::array<int, 3> extents{};  ///< Of i, j and k.
   std::vector<Tile> tiles;
+  bool by_element = false;  ///< Whether the lanes store their sums in a plain loop, and not by a call.
 };
 
 struct BuiltinIntrinsic {
@@ -40,12 +41,6 @@ std::span<const BuiltinIntrinsic> builtin_intrinsics();
 /// The instructions on fragments and on `warp` memory get TVM's implementation. For the others, the description stands
 /// in for that.
 TensorIntrinsic make_intrinsic(std::string name, const Instruction& instruction);
-
-/// Which lane of a warp holds an element of a tile for `mma`, and in which of its slots. The tile is 16 x 16, 16 x 32
-/// or 32 x 16.
-std::array<ir::Expr, 2> lane_and_slot(int rows, int columns, const ir::Expr& row, const ir::Expr& column);
-/// The inverse, for 16 x 16.
-std::array<ir::Expr, 2> row_and_column(const ir::Expr& lane, const ir::Expr& slot);
 
 /// How the names of wmma intrinsics, or else of mma intrinsics, write a type: "s8" or "i8".
 std::string abbreviation(ir::Type type, bool is_wmma);

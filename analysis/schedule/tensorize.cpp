@@ -185,9 +185,14 @@ class Implementer {
 
   /// The code over the renewed buffers. The arguments of calls follow the new type; all else keeps its own.
   ir::Stmt adapted(const ir::Stmt& code) const {
-    const ir::Stmt calls = ir::rewrite(code, [&](const ir::Stmt& stmt) {
-      if (stmt.as<ir::Evaluate>() == nullptr) return stmt;
-      return ir::map_exprs(stmt, [&](const Expr& expr) { return retyped(expr); });
+    const ir::Stmt calls = ir::rewrite(code, [&](const ir::Stmt& stmt) -> ir::Stmt {
+      // A built-in intrinsic has no place in the script but this call.
+      if (const auto* store = stmt.as<ir::Store>()) {
+        return ir::Store{store->buffer, store->indices, store->value, store->origin.or_else(call_.origin())};
+      }
+      const auto* evaluate = stmt.as<ir::Evaluate>();
+      if (evaluate == nullptr) return stmt;
+      return ir::Evaluate{retyped(evaluate->value), evaluate->origin.or_else(call_.origin())};
     });
     return ir::replace_buffers(ir::substitute(calls, vars_), buffers_);
   }

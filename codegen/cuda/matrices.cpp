@@ -24,13 +24,15 @@ std::string_view layout_name(bool transposed) { return transposed ? "col_major" 
 /// The operands of an `asm` statement, which are numbered as they are added.
 class Operands {
  public:
+  std::string add(std::string_view constraint, std::string_view value) {
+    (constraint.size() > 1 ? outputs_ : inputs_).push_back(concat('"', constraint, "\"(", value, ')'));
+    return concat('%', outputs_.size() + inputs_.size() - 1);
+  }
+
   /// Adds `count` elements of `array`, and gives them as a PTX vector.
   std::string add(std::string_view constraint, std::string_view array, int count) {
     std::vector<std::string> numbers;
-    for (int i = 0; i < count; ++i) {
-      numbers.push_back(concat('%', outputs_.size() + inputs_.size()));
-      (constraint.size() > 1 ? outputs_ : inputs_).push_back(concat('"', constraint, "\"(", array, '[', i, "])"));
-    }
+    for (int i = 0; i < count; ++i) numbers.push_back(add(constraint, concat(array, '[', i, ']')));
     return concat('{', join(numbers, ", "), '}');
   }
 
@@ -46,26 +48,24 @@ std::string ptx_name(ir::Type type) {
   return concat(type.is_float() ? 'f' : type.kind == ir::TypeKind::Int ? 's' : 'u', int{type.bits});
 }
 
-std::string ldmatrix_function(const std::string& name, bool transposed) {
+std::string ldmatrix_function(const std::string& name, int count, bool transposed) {
+  Operands operands;
+  const std::string d = operands.add("=r", "d", count);
+  const std::string row = operands.add("r", "(unsigned)__cvta_generic_to_shared(row)");
   return concat("static __device__ __forceinline__ void ", name, "(unsigned* d, const void* row) {\n",
-                "  asm volatile(\"ldmatrix.sync.aligned.m8n8.x4", transposed ? ".trans" : "",
-                R"(.shared.b16 {%0, %1, %2, %3}, [%4];"
-      : "=r"(d[0]), "=r"(d[1]), "=r"(d[2]), "=r"(d[3])
-      : "r"((unsigned)__cvta_generic_to_shared(row))
-      : "memory");
-}
-)");
+                "  asm volatile(\"ldmatrix.sync.aligned.m8n8.x", count, transposed ? ".trans" : "", ".shared.b16 ", d,
+                ", [", row, "];\"", operands.lists(), "\n      : \"memory\");\n}\n");
 }
 
-std::string mma_function(const std::string& name, int depth, ir::Type input, ir::Type output) {
+std::string mma_function(const std::string& name, int depth, ir::Type left, ir::Type right, ir::Type output) {
   const bool is_float = output == ir::kFloat32;
   Operands operands;
   const std::string d = operands.add(is_float ? "+f" : "+r", "d", output.bytes());
-  const std::string a = operands.add("r", "a", depth * input.bytes() / 8);
-  const std::string b = operands.add("r", "b", depth * input.bytes() / 16);
+  const std::string a = operands.add("r", "a", depth * left.bytes() / 8);
+  const std::string b = operands.add("r", "b", depth * right.bytes() / 16);
   return concat("static __device__ __forceinline__ void ", name, '(', is_float ? "float" : "unsigned",
                 "* d, const unsigned* a, const unsigned* b) {\n  asm volatile(\"mma.sync.aligned.m16n8k", depth,
-                ".row.col.", join(std::array{output, input, input, output}, ".", ptx_name), " \"\n      \"",
+                ".row.col.", join(std::array{output, left, right, output}, ".", ptx_name), " \"\n      \"",
                 join(std::array{d, a, b, d}, ", "), ";\"", operands.lists(), ");\n}\n");
 }
 
@@ -104,19 +104,22 @@ std::string MatrixWriter::address(const Place& place) {
 /// CUDA C++ has no name for these, so each gets a function around its PTX.
 std::string MatrixWriter::on_registers(const MatrixOp& op) {
   const std::vector<Place>& places = op.places;
-  const ir::Type input = places[1].buffer->type;
   const ir::Type output = places[0].buffer->type;
   const std::string result = (output == ir::kFloat32 ? "" : "(unsigned*)") + address(places[0]);
   if (op.kind == Kind::LoadRegisters) {
-    const std::string name = op.transposed ? "heddle_ldmatrix_trans" : "heddle_ldmatrix";
-    syntax_.define(ldmatrix_function(name, op.transposed));
+    const int count = op.shape[0] / 8;
+    const std::string name = concat("heddle_ldmatrix_x", count, op.transposed ? "_trans" : "");
+    syntax_.define(ldmatrix_function(name, count, op.transposed));
     return concat(name, '(', result, ", ", address(places[1]), ");");
   }
   if (places[3].buffer != places[0].buffer || !equal(places[3].index, places[0].index)) {
     unsupported("there is no code for an mma that does not add in place", exprs_.origin);
   }
-  const std::string name = concat("heddle_mma_k", op.shape[2], '_', ptx_name(input), '_', ptx_name(output));
-  syntax_.define(mma_function(name, op.shape[2], input, output));
+  const ir::Type left = places[1].buffer->type;
+  const ir::Type right = places[2].buffer->type;
+  const std::string name =
+      concat("heddle_mma_k", op.shape[2], '_', join(std::array{left, right, output}, "_", ptx_name));
+  syntax_.define(mma_function(name, op.shape[2], left, right, output));
   return concat(name, '(', result, ", (unsigned*)", address(places[1]), ", (unsigned*)", address(places[2]), ");");
 }
 

@@ -76,12 +76,12 @@ Stmt on_fragments(const MatrixOp& op) {
   });
 }
 
-/// Each lane gets a pair of 16-bit units from each of four 8 x 8 matrices, whose rows the lanes name.
+/// Each lane gets a pair of 16-bit units from each 8 x 8 matrix, whose rows the lanes name.
 Stmt load_registers(const MatrixOp& op, const Expr& self, Origin origin) {
   const Place& rows = op.places[1];
   const int per_unit = 2 / rows.buffer->type.bytes();
   if (per_unit == 0) unsupported(concat("the simulator cannot run ldmatrix on ", rows.buffer->type), origin);
-  return repeated("unit", 8, [&](const Expr& unit) {
+  return repeated("unit", op.shape[0] / 4, [&](const Expr& unit) {
     const Expr across = floor_div(self, 4);
     const Expr along = floor_mod(self, 4) * 2 + floor_mod(unit, 2);
     const Place row{rows.buffer,

@@ -233,8 +233,8 @@ TEST_F(Warp, MultipliesRegistersThatItLoadedAsMatrices) {
   const Expr place = (floor_div(t, 4) + floor_div(k, 2) * 8) * 8 + floor_mod(t, 4) * 2 + floor_mod(k, 2);
   Stmt body = ir::sequence(
       {loop(k, 16, set(stage, t * 16 + k, cast(half, at(x, t * 16 + k)))), ir::Barrier{}, loop(k, 4, set(own, k, 0)),
-       matrix({MatrixOp::Kind::LoadRegisters, shape, {{left, 0}, {stage, row}}}),
-       matrix({MatrixOp::Kind::LoadRegisters, shape, {{right, 0}, {stage, row + 256}}, 0, true}),
+       matrix({MatrixOp::Kind::LoadRegisters, {32, 8, 0}, {{left, 0}, {stage, row}}}),
+       matrix({MatrixOp::Kind::LoadRegisters, {32, 8, 0}, {{right, 0}, {stage, row + 256}}, 0, true}),
        matrix({MatrixOp::Kind::MultiplyRegisters, shape, {{own, 0}, {left, 0}, {right, 0}, {own, 0}}}),
        loop(k, 4, set(y, place, at(own, k)))});
   for (const Buffer& registers : {left, right, own}) body = ir::Allocate{registers, body};

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "analysis/access/register_calls.h"
 #include "analysis/base/text.h"
 #include "analysis/schedule/instructions.h"
 #include "analysis/script/python/containers.h"
@@ -27,11 +28,11 @@ Value to_indices(Interpreter& vm, const std::array<ir::Expr, 2>& indices) {
 
 template <int Rows, int Columns>
 Value to_warp(Invocation& in) {
-  return to_indices(in.vm, schedule::lane_and_slot(Rows, Columns, in.expr("i"), in.expr("j")));
+  return to_indices(in.vm, access::lane_and_slot(Rows, Columns, in.expr("i"), in.expr("j")));
 }
 
 Value from_warp(Invocation& in) {
-  return to_indices(in.vm, schedule::row_and_column(in.expr("thread_id"), in.expr("local_id")));
+  return to_indices(in.vm, access::row_and_column(in.expr("thread_id"), in.expr("local_id")));
 }
 
 Value group(Interpreter& vm, const std::array<std::string, 5>& names) {
@@ -85,7 +86,13 @@ Value get_mma_group(Invocation& in) {
                               in.flag("not_use_mma_store_intrinic", true) ? "simple_" : "")});
 }
 
-/// The description and the implementation of a wmma instruction, at the shape that the script asks for.
+/// The description and the implementation.
+Value functions_of(Invocation& in, const schedule::Instruction& instruction) {
+  const schedule::TensorIntrinsic made = schedule::make_intrinsic("intrinsic", instruction);
+  return in.vm.tuple({pattern(in.vm, made.description), pattern(in.vm, made.implementation)});
+}
+
+/// Those of a wmma instruction, at the shape that the script asks for.
 Value wmma_functions(Invocation& in, std::vector<Tile> tiles) {
   constexpr int64_t kMaxExtent = 1024;
   const auto extent = [&](std::string_view parameter) {
@@ -93,17 +100,19 @@ Value wmma_functions(Invocation& in, std::vector<Tile> tiles) {
     if (value < 1 || value > kMaxExtent) unmodelled(in.vm, concat("a fragment with ", parameter, "=", value));
     return static_cast<int>(value);
   };
-  const schedule::TensorIntrinsic made =
-      schedule::make_intrinsic("wmma", {{extent("m_dim"), extent("n_dim"), extent("k_dim")}, std::move(tiles)});
-  return in.vm.tuple({pattern(in.vm, made.description), pattern(in.vm, made.implementation)});
+  return functions_of(in, {{extent("m_dim"), extent("n_dim"), extent("k_dim")}, std::move(tiles)});
+}
+
+std::string factor_axes(bool is_b, bool transposed) {
+  if (is_b) return transposed ? "jk" : "kj";
+  return transposed ? "ki" : "ik";
 }
 
 Tile accumulator(ir::Type type) { return {"ij", type, "wmma.accumulator"}; }
 
 Value get_wmma_load(Invocation& in) {
   const bool is_b = in.flag("is_b", false);
-  std::string axes = is_b ? "kj" : "ik";
-  if (in.flag("is_col_major", false)) std::swap(axes[0], axes[1]);
+  const std::string axes = factor_axes(is_b, in.flag("is_col_major", false));
   return wmma_functions(in, {{axes, in.type("dtype"), in.text("shared_scope")},
                              {axes, in.type("dtype"), is_b ? "wmma.matrix_b" : "wmma.matrix_a"}});
 }
@@ -120,6 +129,59 @@ Value get_wmma_store(Invocation& in) {
   return wmma_functions(in, {accumulator(in.type("dtype")), {"ij", in.type("dtype"), in.text("scope")}});
 }
 
+/// The extents of a product of such factors, if TVM has an intrinsic for that.
+std::array<int, 3> mma_extents(Invocation& in, ir::Type input, bool transposes_a) {
+  const int64_t depth = in.integer("k_dim");
+  const bool is_bytes = input.bits == 8 && input.kind != ir::TypeKind::UInt && !transposes_a;
+  if (depth == 16 ? input != ir::kFloat16 : depth != 32 || !is_bytes) {
+    unmodelled(in.vm, concat("an mma intrinsic for ", input, " with k_dim=", depth));
+  }
+  return {16, 16, static_cast<int>(depth)};
+}
+
+/// Up to TVM 0.14 the third parameter is `is_b`.
+Value get_ldmatrix(Invocation& in) {
+  const std::string* name = in["matrix_name"].as_string();
+  const bool is_b = name != nullptr ? *name == "B" : in.flag("matrix_name", false);
+  const std::string axes = factor_axes(is_b, in.flag("transposed", false));
+  const ir::Type type = in.type("dtype");
+  const std::string scope = in.has("shared_scope") ? in.text("shared_scope") : "shared";
+  return functions_of(in, {mma_extents(in, type, axes == "ki"), {{axes, type, scope}, {axes, type, "warp"}}});
+}
+
+/// The parameters changed in TVM 0.15 and in 0.20. Only the newest form has a second type, or defaults.
+Value get_mma(Invocation& any) {
+  const Values given = any.call.values();
+  const bool is_old =
+      any.call.positional.size() >= 3 ? given[2].as_string() == nullptr : !any.run.releases.newest_is_since(20);
+  std::string_view parameters = "(k_dim, a_dtype=, b_dtype=, out_dtype=, a_transposed=, b_transposed=)";
+  if (is_old)
+    parameters =
+        given.size() == 3 ? "(k_dim, out_dtype, b_transposed)" : "(k_dim, out_dtype, a_transposed, b_transposed)";
+  const std::string signature = concat(any.name, parameters);
+  Invocation in(any.call, signature, any.name);
+  const auto type = [&](std::string_view parameter) { return in.has(parameter) ? in.type(parameter) : ir::kFloat16; };
+  const ir::Type output = type("out_dtype");
+  const ir::Type implied = output == ir::kInt32 ? ir::Type{ir::TypeKind::Int, 8} : ir::kFloat16;
+  const Tile a{factor_axes(false, (!is_old || given.size() > 3) && in.flag("a_transposed", false)),
+               is_old ? implied : type("a_dtype"), "warp"};
+  const Tile b{factor_axes(true, in.flag("b_transposed", false)), is_old ? implied : type("b_dtype"), "warp"};
+  return functions_of(in, {mma_extents(in, a.type, a.axes == "ki"), {a, b, {"ij", output, "warp"}}});
+}
+
+/// The sums of a product of 16 x 16.
+Tile mma_sums(Invocation& in) {
+  if (in.integer("local_size") != 8) unmodelled(in.vm, "an mma intrinsic whose local_size is not 8");
+  return {"ij", in.type("dtype"), "warp"};
+}
+
+Value get_mma_fill(Invocation& in) { return functions_of(in, {{16, 16, 0}, {mma_sums(in)}}); }
+
+Value get_mma_store(Invocation& in) {
+  const Tile memory{"ij", in.type("dtype"), in.has("scope") ? in.text("scope") : "global"};
+  return functions_of(in, {{16, 16, 0}, {mma_sums(in), memory}, !in.flag("use_mma_store_intrinic", true)});
+}
+
 constexpr std::array kCudaFunctions = std::to_array<Binding>({
     {"shared_16x16_to_ldmatrix_32x8_layout(i, j)", to_warp<16, 16>},
     {"shared_16x32_to_ldmatrix_32x16_layout(i, j)", to_warp<16, 32>},
@@ -133,6 +195,10 @@ constexpr std::array kCudaFunctions = std::to_array<Binding>({
     {"get_wmma_sync_intrin(m_dim, n_dim, k_dim, in_dtype, out_dtype, b_transposed)", get_wmma_sync},
     {"get_wmma_fill_intrin(m_dim, n_dim, k_dim, dtype)", get_wmma_fill},
     {"get_wmma_store_intrin(m_dim, n_dim, k_dim, dtype, scope)", get_wmma_store},
+    {"get_ldmatrix_intrin(k_dim, dtype, matrix_name, transposed, shared_scope=)", get_ldmatrix},
+    {"get_mma_intrin(*arguments, **keywords)", get_mma},
+    {"get_mma_fill_intrin(dtype, local_size)", get_mma_fill},
+    {"get_mma_store_intrin(dtype, local_size, scope=, use_mma_store_intrinic=)", get_mma_store},
 });
 
 /// The package `tensor_intrin`, or one of its modules. They import from each other, so each has all the names.

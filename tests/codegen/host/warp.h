@@ -60,8 +60,8 @@ inline unsigned __ballot_sync(unsigned mask, bool vote) {
   return votes;
 }
 
-template <class Sum, class T>
-Sum heddle_multiply_add(Sum sum, T a, T b) {
+template <class Sum, class A, class B>
+Sum heddle_multiply_add(Sum sum, A a, B b) {
   return sum + Sum(float(a)) * Sum(float(b));
 }
 
@@ -117,44 +117,61 @@ void mma_sync(Sum& d, const A& a, const B& b, const Sum& c) {
 
 }  // namespace nvcuda::wmma
 
-inline void heddle_ldmatrix(unsigned* d, const void* row, bool transposed = false) {
+template <int Count, bool Transposed>
+void heddle_ldmatrix(unsigned* d, const void* row) {
   const auto rows = heddle_gather(~0U, static_cast<const unsigned short*>(row));
-  for (int i = 0; i < 8; ++i) {
+  for (int i = 0; i < 2 * Count; ++i) {
     int line = heddle_lane() >> 2;
     int place = heddle_lane() % 4 * 2 + (i & 1);
-    if (transposed) std::swap(line, place);
+    if (Transposed) std::swap(line, place);
     reinterpret_cast<unsigned short*>(d)[i] = rows[i / 2 * 8 + line][place];
   }
   heddle_gather(~0U, 0);
 }
-inline void heddle_ldmatrix_trans(unsigned* d, const void* row) { heddle_ldmatrix(d, row, true); }
+inline constexpr auto heddle_ldmatrix_x1 = heddle_ldmatrix<1, false>;
+inline constexpr auto heddle_ldmatrix_x2 = heddle_ldmatrix<2, false>;
+inline constexpr auto heddle_ldmatrix_x4 = heddle_ldmatrix<4, false>;
+inline constexpr auto heddle_ldmatrix_x1_trans = heddle_ldmatrix<1, true>;
+inline constexpr auto heddle_ldmatrix_x2_trans = heddle_ldmatrix<2, true>;
+inline constexpr auto heddle_ldmatrix_x4_trans = heddle_ldmatrix<4, true>;
 
-// m16n8k16 for 16-bit factors, and m16n8k32 for 8-bit ones. Each lane puts the whole matrices together.
-template <class Sum, class T>
+// m16n8kK. Each lane puts the whole matrices together.
+template <int K, class Sum, class A, class B = A>
 void heddle_mma(void* d, const unsigned* a, const unsigned* b) {
-  constexpr int kRun = 4 / sizeof(T);
-  const auto all_a = heddle_gather(~0U, *reinterpret_cast<const std::array<T, 4 * kRun>*>(a));
-  const auto all_b = heddle_gather(~0U, *reinterpret_cast<const std::array<T, 2 * kRun>*>(b));
-  std::array<std::array<T, 8 * kRun>, 16> rows{};
-  std::array<std::array<T, 8 * kRun>, 8> columns{};
+  constexpr int kRun = 4 / sizeof(A);
+  const auto all_a = heddle_gather(~0U, *reinterpret_cast<const std::array<A, K / 2>*>(a));
+  const auto all_b = heddle_gather(~0U, *reinterpret_cast<const std::array<B, K / 4>*>(b));
+  std::array<std::array<A, K>, 16> rows{};
+  std::array<std::array<B, K>, 8> columns{};
   for (int lane = 0; lane < 32; ++lane) {
     const int group = lane >> 2;
-    for (int i = 0; i < 4 * kRun; ++i) {
+    for (int i = 0; i < K / 2; ++i) {
       const int k = lane % 4 * kRun + (i & (kRun - 1));
       const bool is_upper = i < kRun || (2 * kRun <= i && i < 3 * kRun);
       rows[is_upper ? group : group + 8][i < 2 * kRun ? k : k + 4 * kRun] = all_a[lane][i];
-      if (i < 2 * kRun) columns[group][i < kRun ? k : k + 4 * kRun] = all_b[lane][i];
+      if (i < K / 4) columns[group][i < kRun ? k : k + 4 * kRun] = all_b[lane][i];
     }
   }
   for (int i = 0; i < 4; ++i) {
     Sum& sum = static_cast<Sum*>(d)[i];
-    for (int k = 0; k < 8 * kRun; ++k) {
+    for (int k = 0; k < K; ++k) {
       sum = heddle_multiply_add(sum, rows[(heddle_lane() >> 2) + (i < 2 ? 0 : 8)][k],
                                 columns[heddle_lane() % 4 * 2 + (i & 1)][k]);
     }
   }
 }
-inline constexpr auto heddle_mma_k16_f16_f32 = heddle_mma<float, __half>;
-inline constexpr auto heddle_mma_k16_f16_f16 = heddle_mma<__half, __half>;
-inline constexpr auto heddle_mma_k32_s8_s32 = heddle_mma<int, signed char>;
+inline constexpr auto heddle_mma_k8_f16_f16_f16 = heddle_mma<8, __half, __half>;
+inline constexpr auto heddle_mma_k16_f16_f16_f16 = heddle_mma<16, __half, __half>;
+inline constexpr auto heddle_mma_k8_f16_f16_f32 = heddle_mma<8, float, __half>;
+inline constexpr auto heddle_mma_k16_f16_f16_f32 = heddle_mma<16, float, __half>;
+inline constexpr auto heddle_mma_k8_bf16_bf16_f32 = heddle_mma<8, float, __nv_bfloat16>;
+inline constexpr auto heddle_mma_k16_bf16_bf16_f32 = heddle_mma<16, float, __nv_bfloat16>;
+inline constexpr auto heddle_mma_k16_s8_s8_s32 = heddle_mma<16, int, signed char>;
+inline constexpr auto heddle_mma_k32_s8_s8_s32 = heddle_mma<32, int, signed char>;
+inline constexpr auto heddle_mma_k16_s8_u8_s32 = heddle_mma<16, int, signed char, unsigned char>;
+inline constexpr auto heddle_mma_k32_s8_u8_s32 = heddle_mma<32, int, signed char, unsigned char>;
+inline constexpr auto heddle_mma_k16_u8_s8_s32 = heddle_mma<16, int, unsigned char, signed char>;
+inline constexpr auto heddle_mma_k32_u8_s8_s32 = heddle_mma<32, int, unsigned char, signed char>;
+inline constexpr auto heddle_mma_k16_u8_u8_s32 = heddle_mma<16, int, unsigned char>;
+inline constexpr auto heddle_mma_k32_u8_u8_s32 = heddle_mma<32, int, unsigned char>;
 // NOLINTEND(readability-identifier-naming)

@@ -66,8 +66,8 @@ FRAGMENTS = ["wmma.matrix_a", "wmma.matrix_b", "wmma.accumulator"]
 def finish(sch, parts, compute, names, shapes):
     for role, block in parts.items():
         loop = sch.get_loops(block)[-2] if role == "init" else tile_of(sch, block, *shapes[role])
-        sch.tensorize(loop, names[role])  # expect: hint[unproved]
-    sch.tensorize(compute, names["compute"])  # expect: hint[unproved]
+        sch.tensorize(loop, names[role])
+    sch.tensorize(compute, names["compute"])
     tvm.build(sch.mod, target="cuda -arch=sm_80")
 
 

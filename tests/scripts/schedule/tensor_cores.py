@@ -72,8 +72,8 @@ def test_mma(types, depth, transposed):
     sch.transform_layout(blocks["load_b"], ("write", 0), dealt(16, depth) if transposed else dealt(depth, 16))
     sch.transform_layout(blocks["store"], ("read", 0), dealt(16, 16))
     for role, block in blocks.items():
-        sch.tensorize(sch.get_loops(block)[-2], names[role])  # expect: hint[unproved]
-    sch.tensorize(y, names["compute"])  # expect: hint[unproved]
+        sch.tensorize(sch.get_loops(block)[-2], names[role])
+    sch.tensorize(y, names["compute"])
 
 
 def test_layouts():
