@@ -128,7 +128,7 @@ class RegisterCalls {
     if (block_.init.defined() || !gather(block_.body, {}, false) || steps_.empty()) return {};
     if (const Stmt product = joined(); product.defined()) return product;
     std::vector<Stmt> nests;
-    for (const Step& step : steps_) nests.push_back(nest_of(step, step.elements, 1, false));
+    for (const Step& step : steps_) nests.push_back(nest_of(step.call, step.elements));
     return ir::sequence(nests);
   }
 
@@ -235,35 +235,45 @@ class RegisterCalls {
     return arith::simplify(ir::substitute(start, layout));
   }
 
-  /// Products whose operands move on by equal steps, as one that is so much wider or deeper. None for other calls.
+  /// Products whose operands move on by equal steps, as one that is so much wider and deeper. None for other calls.
   Stmt joined() const {
-    const Step& first = steps_[0];
-    if (steps_.size() < 2 || first.call.kind != Kind::Multiply) return {};
+    const RegisterCall& call = steps_[0].call;
+    std::vector<std::vector<const Step*>> grid;  // A row for each target.
     for (const Step& step : steps_) {
-      if (step.call.kind != Kind::Multiply || step.call.depth != first.call.depth) return {};
+      if (step.call.kind != Kind::Multiply || step.call.depth != call.depth) return {};
+      const auto adds_alike = [&](const auto& row) { return equal(row[0]->elements[0], step.elements[0]); };
+      const auto row = std::find_if(grid.begin(), grid.end(), adds_alike);
+      (row == grid.end() ? grid.emplace_back() : *row).push_back(&step);
     }
     std::vector<Expr> elements;
-    for (size_t operand = 0; operand < first.elements.size(); ++operand) {
-      const Expr& start = first.elements[operand];
-      const Expr distance = arith::simplify(steps_[1].elements[operand][1] - start[1]);
-      for (size_t round = 1; round < steps_.size(); ++round) {
-        const Expr& next = steps_[round].elements[operand];
-        if (next.buffer() != start.buffer() || !distance.as_int() || !arith::evidently_equal(next[0], start[0]) ||
-            !arith::evidently_equal(next[1], start[1] + distance * round)) {
-          return {};
+    for (const Expr& start : steps_[0].elements) {
+      const size_t operand = elements.size();
+      const auto slot = [&](size_t wide, size_t deep) { return grid[wide][deep]->elements[operand][1]; };
+      const Expr sideways = grid.size() > 1 ? arith::simplify(slot(1, 0) - start[1]) : 0;
+      const Expr onwards = grid[0].size() > 1 ? arith::simplify(slot(0, 1) - start[1]) : 0;
+      const Expr general =
+          ir::load(start.buffer(), std::array{start[0], start[1] + sideways * wide_ + onwards * deep_});
+      for (size_t wide = 0; wide < grid.size(); ++wide) {
+        if (grid[wide].size() != grid[0].size()) return {};
+        for (size_t deep = 0; deep < grid[0].size(); ++deep) {
+          const Expr& found = grid[wide][deep]->elements[operand];
+          const Expr wanted = ir::substitute(general, {{wide_, wide}, {deep_, deep}});
+          if (found.buffer() != wanted.buffer() || !arith::evidently_equal(found[0], wanted[0]) ||
+              !arith::evidently_equal(found[1], wanted[1])) {
+            return {};
+          }
         }
       }
-      elements.push_back(ir::load(start.buffer(), std::array{start[0], start[1] + distance * round_}, block_.origin));
+      elements.push_back(with_origin(general, block_.origin));
     }
-    return nest_of(first, elements, std::ssize(steps_), ir::uses(elements[0], round_));
+    return nest_of(call, elements, std::ssize(grid), std::ssize(grid[0]));
   }
 
   /// A load or fill goes through the registers, and the others through the rows and columns of the sums.
-  Stmt nest_of(const Step& step, std::vector<Expr> elements, int64_t rounds, bool widens) const {
-    const RegisterCall& call = step.call;
+  Stmt nest_of(const RegisterCall& call, std::vector<Expr> elements, int64_t wide = 1, int64_t deep = 1) const {
     std::vector<int64_t> extents{kLanes, call.slots};
     if (call.kind == Kind::Store) extents = {16, 16};
-    if (call.kind == Kind::Multiply) extents = {16, 8 * (widens ? rounds : 1), call.depth * (widens ? 1 : rounds)};
+    if (call.kind == Kind::Multiply) extents = {16, 8 * wide, call.depth * deep};
     const Nest nest(extents, block_.origin);
     std::array<Expr, 2> place{nest.var(0), nest.var(1)};
     ir::VarMap values;
@@ -271,7 +281,8 @@ class RegisterCalls {
     if (call.kind == Kind::Multiply) {
       place = lane_and_slot(16, 16, nest.var(0), floor_mod(nest.var(1), 8));
       values = {{vars_.depth, floor_mod(nest.var(2), call.depth)},
-                {round_, widens ? floor_div(nest.var(1), 8) : floor_div(nest.var(2), call.depth)}};
+                {wide_, floor_div(nest.var(1), 8)},
+                {deep_, floor_div(nest.var(2), call.depth)}};
     }
     values.insert({{vars_.lane, place[0]}, {vars_.slot, place[1]}});
     for (Expr& element : elements) element = arith::simplify(ir::substitute(element, values), nest.facts());
@@ -284,7 +295,8 @@ class RegisterCalls {
   const ir::Block& block_;
   const std::unordered_set<ir::Buffer>& spaced_;
   CallVars vars_{ir::Var("lane")};
-  ir::Var round_{"round"};  ///< Counts the calls that are joined.
+  ir::Var wide_{"wide"};  ///< Counts the joined calls that add to different sums,
+  ir::Var deep_{"deep"};  ///< and those that add to the same.
   std::vector<Step> steps_;
   int64_t trips_ = 0;
 };

@@ -125,7 +125,11 @@ ir::Function with_barriers(const lower::Lowered& lowered) {
 }  // namespace
 
 Proofs& Proofs::of(State& state) {
-  if (!state.proofs) state.proofs = std::make_shared<Proofs>(state.function(), state.release(), state.prover());
+  if (state.proofs) return *state.proofs;
+  // A permutation is of compacted rows, so it shows only in the placed function.
+  const bool is_permuted = lower::has_permuted_blocks(state.function().body) && state.lowered().permuted.partly;
+  state.proofs = std::make_shared<Proofs>(is_permuted ? *state.lowered().placed : state.function(), state.release(),
+                                          state.prover());
   return *state.proofs;
 }
 

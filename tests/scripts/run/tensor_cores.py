@@ -77,19 +77,19 @@ def test_wmma(types, transposed):
     finish(*tiled(types, transposed, (16, 16, 16), FRAGMENTS), names, tile_shapes(transposed, 16, 16, 16))
 
 
-def test_wmma_of_another_shape():
-    shape = (32, 8, 16)
+@pytest.mark.parametrize("dtype,shape", [("float16", (32, 8, 16)), ("bfloat16", (16, 16, 16))])
+def test_wmma_of_another_kind(dtype, shape):
     made = {
-        "load_a": cuda.get_wmma_load_intrin(*shape, "float16", "shared", False, False),
-        "load_b": cuda.get_wmma_load_intrin(*shape, "float16", "shared", True, True),
+        "load_a": cuda.get_wmma_load_intrin(*shape, dtype, "shared", False, False),
+        "load_b": cuda.get_wmma_load_intrin(*shape, dtype, "shared", True, True),
         "init": cuda.get_wmma_fill_intrin(*shape, "float32"),
-        "compute": cuda.get_wmma_sync_intrin(*shape, "float16", "float32", True),
+        "compute": cuda.get_wmma_sync_intrin(*shape, dtype, "float32", True),
         "store": cuda.get_wmma_store_intrin(*shape, "float32", "global"),
     }
     for role, functions in made.items():
-        tvm.tir.TensorIntrin.register("tall_" + role, *functions)
-    names = {role: "tall_" + role for role in made}
-    finish(*tiled(("float16", "float32"), "b", shape, FRAGMENTS), names, tile_shapes("b", *shape))
+        tvm.tir.TensorIntrin.register("made_" + role, *functions, override=True)
+    names = {role: "made_" + role for role in made}
+    finish(*tiled((dtype, "float32"), "b", shape, FRAGMENTS), names, tile_shapes("b", *shape))
 
 
 def dealt(rows, columns):

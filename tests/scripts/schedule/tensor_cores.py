@@ -6,10 +6,12 @@ from tvm.script import tir as T
 from tvm.tir.tensor_intrin import cuda
 
 
-def product(in_dtype, out_dtype, transposed, depth):
+def product(in_dtype, out_dtype, transposed, depth, size=64):
+    shape = (size, size)
+
     @T.prim_func
-    def function(A: T.Buffer((64, 64), in_dtype), B: T.Buffer((64, 64), in_dtype), C: T.Buffer((64, 64), out_dtype)):
-        for i, j, k in T.grid(64, 64, 64):
+    def function(A: T.Buffer(shape, in_dtype), B: T.Buffer(shape, in_dtype), C: T.Buffer(shape, out_dtype)):
+        for i, j, k in T.grid(size, size, size):
             with T.block("C"):
                 m, n, d = T.axis.remap("SSR", [i, j, k])
                 with T.init():
@@ -19,7 +21,9 @@ def product(in_dtype, out_dtype, transposed, depth):
 
     sch = tvm.tir.Schedule(function)
     (i, y), (j, x), (k, z) = [sch.split(loop, [None, f]) for loop, f in zip(sch.get_loops("C"), [16, 16, depth])]
-    sch.reorder(i, j, k, y, x, z)
+    column, j = sch.split(j, [None, 4])
+    sch.reorder(i, column, j, k, y, x, z)
+    sch.bind(column, "blockIdx.y")
     sch.bind(i, "blockIdx.x")
     sch.bind(j, "threadIdx.y")
     return sch, j, k, y
@@ -62,18 +66,33 @@ def dealt(rows, columns):
     return lambda r, c: (r // rows, c // columns, *layout(r % rows, c % columns))
 
 
-@pytest.mark.parametrize("transposed", [False, True])
-@pytest.mark.parametrize("types,depth", [(("float16", "float32"), 16), (("int8", "int32"), 32)])
-def test_mma(types, depth, transposed):
-    sch, j, k, y = product(*types, transposed, depth)
-    names = cuda.get_mma_intrin_group("shared", "global", *types, False, transposed, False)
+def by_mma(types, depth, transposed, size=64, **other):
+    """Tensorizes all but the product. `other` has the intrinsics to take in place of the usual ones."""
+    sch, j, k, y = product(*types, transposed, depth, size)
+    names = cuda.get_mma_intrin_group("shared", "global", *types, False, transposed, False) | other
     blocks = stage(sch, j, k, ["warp"] * 3)
     sch.transform_layout(blocks["load_a"], ("write", 0), dealt(16, depth))
     sch.transform_layout(blocks["load_b"], ("write", 0), dealt(16, depth) if transposed else dealt(depth, 16))
     sch.transform_layout(blocks["store"], ("read", 0), dealt(16, 16))
     for role, block in blocks.items():
-        sch.tensorize(sch.get_loops(block)[-2], names[role])
-    sch.tensorize(y, names["compute"])
+        sch.tensorize(sch.get_loops(block)[-2], names[role])  # expect: error[changes-result]
+    return sch, y, names["compute"]
+
+
+@pytest.mark.parametrize("size", [64, 4096])
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("types,depth", [(("float16", "float32"), 16), (("int8", "int32"), 32)])
+def test_mma(types, depth, transposed, size):
+    sch, y, name = by_mma(types, depth, transposed, size)
+    sch.tensorize(y, name)
+
+
+@pytest.mark.parametrize("other", [{"load_b": "mma_ldmatrix_f16_b_trans"}, {"load_a": "mma_ldmatrix_f16_b"}])
+def test_ldmatrix_that_fits_its_block_but_not_the_product(other):
+    """The error is at the load, from which on the result stays wrong."""
+    sch, y, name = by_mma(("float16", "float32"), 16, False, **other)
+    sch.tensorize(y, name)
+    tvm.build(sch.mod, target="cuda")
 
 
 def test_layouts():
