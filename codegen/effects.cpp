@@ -5,6 +5,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "analysis/ir/visit.h"
+#include "analysis/lower/speed_passes.h"
 #include "analysis/lower/warp_ops.h"
 #include "codegen/expand.h"
 
@@ -65,7 +66,7 @@ Use Effects::of(const ir::Buffer& buffer) const {
 
 Effects effects_of(const lower::Program& program) {
   Effects effects;
-  for (const lower::Kernel& kernel : program.kernels) effects.add(kernel.body);
+  for (const lower::Kernel& kernel : program.kernels) effects.add(lower::without_aligned_paths(kernel.body));
   return effects;
 }
 

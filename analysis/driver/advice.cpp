@@ -7,6 +7,7 @@
 #include "analysis/base/limit.h"
 #include "analysis/base/text.h"
 #include "analysis/driver/respell.h"
+#include "analysis/lower/speed_passes.h"
 #include "analysis/rules/blame.h"
 
 namespace heddle::driver {
@@ -66,8 +67,9 @@ class Adviser {
  private:
   void advise_on_accesses(const Scheduling& scheduling, const Checked& function) {
     const std::vector<ir::Var> sizes = ir::sizes_of(function.scheduled);
-    for (const lower::Kernel& kernel : function.lowered.program->kernels) {
+    for (lower::Kernel kernel : function.lowered.program->kernels) {
       if (!kernel.bound) continue;
+      kernel.body = lower::without_aligned_paths(kernel.body);  // The hints are on what the script says.
       const std::vector<rules::WarpAccess> accesses = rules::warp_accesses(kernel, sizes);
       llvm::append_range(hints_, rules::find_uncoalesced(accesses));
       for (rules::BankConflict& conflict :

@@ -9,6 +9,7 @@
 #include "analysis/ir/visit.h"
 #include "analysis/lower/passes.h"
 #include "analysis/lower/refusal.h"
+#include "analysis/lower/speed_passes.h"
 #include "analysis/lower/warp_passes.h"
 
 namespace heddle::lower {
@@ -51,8 +52,9 @@ void check_sizes(const Stmt& nest, const std::vector<Var>& scalars, Diagnostics&
                        .diagnostic());
 }
 
-Stmt lower_nest(Stmt nest, const Views& globals, const Function& function, const arith::Facts& facts,
+Stmt lower_nest(Stmt nest, const Views& globals, const Function& function, bool noalias, const arith::Facts& facts,
                 arith::Prover& prover, Lowered& lowered) {
+  nest = spread_unroll_pragmas(nest);
   // Before simplifying, which hides whether the variable of a unit loop is used.
   nest = unify_threads(nest, facts, prover, lowered.diagnostics);
   nest = interleave_virtual_threads(nest);
@@ -67,6 +69,7 @@ Stmt lower_nest(Stmt nest, const Views& globals, const Function& function, const
   nest = hoist_guards(nest, Guards::All, facts, lowered.hoisted);
   // After hoisting, which leaves in a loop only the guards that need it, and before vectors, which full tiles allow.
   nest = partition_loops(nest, facts);
+  nest = peel_loops(nest, facts);
   nest = permute_rows(nest, lowered.permuted.buffers);
   nest = flatten_buffers(nest, globals);
   nest = scalarize_vectors(nest);
@@ -75,8 +78,11 @@ Stmt lower_nest(Stmt nest, const Views& globals, const Function& function, const
   nest = lower_warp_memory(nest, facts, prover, lowered.diagnostics);
   nest = close_matrix_calls(nest, facts, prover, lowered.diagnostics);
   nest = vectorize_loops(nest, facts);
-  // These two are last, since the simplifier would undo them.
   const std::vector<Var> sizes = sizes_of(function);
+  nest = stage_vectors(nest, facts, sizes, noalias);
+  // After vectors, each of which counts as one step.
+  nest = unroll_loops(nest);
+  // These two are last, since the simplifier would undo them.
   nest = factor_sizes(nest, sizes);
   return widen_indices(nest, sizes);
 }
@@ -120,7 +126,7 @@ Lowered lower(const Function& function, arith::Prover& prover, Release release) 
     for (const Stmt& nest : launches.nests) {
       const Origin origin = nest.origin().or_else(function.origin);
       attempt(diagnostics, origin, [&] {
-        const Stmt finished = lower_nest(nest, globals, function, facts, prover, lowered);
+        const Stmt finished = lower_nest(nest, globals, function, program.noalias, facts, prover, lowered);
         check_sizes(finished, program.scalars, diagnostics);
         program.kernels.push_back(package_kernel(finished, program));
         program.kernels.back().origin = origin;

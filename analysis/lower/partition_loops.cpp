@@ -12,6 +12,7 @@
 #include "analysis/ir/build.h"
 #include "analysis/ir/substitute.h"
 #include "analysis/lower/conditions.h"
+#include "analysis/lower/edges.h"
 #include "analysis/lower/passes.h"
 
 namespace heddle::lower {
@@ -27,47 +28,6 @@ constexpr double kMinTestsInTile = 8;
 constexpr double kMaxRunsPerTest = 8;
 /// The trips of a loop whose extent is not a constant.
 constexpr double kAssumedTrips = 64;
-/// No more statements than this are copied at once.
-constexpr int kMaxCopied = 96;
-
-/// What is not negative just where an inequality of indices holds, or, if not `wanted`, fails; else none.
-Expr slack_of(const Expr& part, bool wanted) {
-  if (part.op() < Op::Lt || part.op() > Op::Ge || !part[0].type().is_index() || part.type() != kBool) return {};
-  const Expr gap = part.is(Op::Lt) || part.is(Op::Le) ? part[1] - part[0] : part[0] - part[1];
-  const Expr slack = part.is(Op::Lt) || part.is(Op::Gt) ? gap - 1 : gap;
-  return wanted ? slack : -slack - 1;
-}
-
-/// Decides an inequality, given its slack: whether it is to be taken as not negative.
-using Settle = llvm::function_ref<bool(const Expr& slack)>;
-
-/// Away from the edges, each part of a conjunction holds, and no part of a disjunction does.
-Expr settled(const Expr& condition, Settle settle) {
-  if (condition.type() != kBool) return condition;
-  const Op op = condition.is(Op::Or) ? Op::Or : Op::And;
-  Expr result = bool_literal(op == Op::And);
-  bool changed = false;
-  for (const Expr& part : parts_of(condition, op)) {
-    const Expr slack = slack_of(part, op == Op::And);
-    if (slack.defined() && settle(slack)) {
-      changed = true;
-    } else {
-      result = binary(op, result, part);
-    }
-  }
-  return changed ? result : condition;
-}
-
-/// Settles the conditions of the statement itself: that of a branch, and those that choose between values.
-Stmt settled(const Stmt& stmt, Settle settle) {
-  return map_exprs(stmt, [&](const Expr& root) {
-    if (stmt.kind() == StmtKind::If) return settled(root, settle);
-    return rewrite(root, [&](const Expr& expr) {
-      if (!expr.is(Op::IfThenElse)) return expr;
-      return with_operands(expr, std::array{settled(expr[0], settle), expr[1], expr[2]});
-    });
-  });
-}
 
 /// How often the last statement of the path runs for each run of the first.
 double runs_along(std::span<const Stmt> path) {
@@ -78,20 +38,6 @@ double runs_along(std::span<const Stmt> path) {
     runs *= loop->range.extent.as_int() ? static_cast<double>(*loop->range.extent.as_int()) : kAssumedTrips;
   }
   return runs;
-}
-
-/// Turns `for j < 32: if j < 4: a`, which is what becomes of a last tile, into `for j < 4: a`.
-Stmt shortened(const Stmt& stmt) {
-  const auto* loop = stmt.as<For>();
-  const auto* guard = loop != nullptr && loop->kind == LoopKind::Serial ? loop->body.as<If>() : nullptr;
-  if (guard == nullptr || guard->else_body.defined() || !loop->range.min.is_int(0)) return stmt;
-  const Expr& test = guard->condition;
-  if (!test.is(Op::Lt) || !test[0].same(loop->var) || !test[1].is(Op::Int) || !loop->range.extent.is(Op::Int))
-    return stmt;
-  For shorter = *loop;
-  shorter.range.extent = minimum(test[1], loop->range.extent);
-  shorter.body = guard->then_body;
-  return shorter;
 }
 
 /// Turns `for i: if i is small: a else: b` into a loop for `a` and one for `b`.
@@ -135,9 +81,7 @@ class Partitioner {
     };
     if (llvm::none_of(guards_, is_inside)) return stmt;
     const bool is_tile = llvm::none_of(guards_, [&](const Guard& g) { return is_inside(g) && g.tile > depth; });
-    int size = 0;
-    walk(stmt, [&](const Stmt&) { ++size; });
-    if (is_tile && size <= kMaxCopied) return in_two_copies(stmt, facts);
+    if (is_tile && may_be_copied(stmt)) return in_two_copies(stmt, facts);
 
     path_.push_back(stmt);
     const Stmt result =

@@ -115,7 +115,7 @@ ir::Stmt vectorize_loops(const ir::Stmt& nest, const arith::Facts& facts);
 /// Writes `i * n * 8 + j * n + k` in an index as `(i * 8 + j) * n + k`, which has one wide product.
 ir::Stmt factor_sizes(const ir::Stmt& nest, std::span<const ir::Var> sizes);
 
-/// Computes in 64 bits whatever index arithmetic could pass 32.
+/// Computes in 64 bits whatever index arithmetic could pass 32, and the rest in 32, whatever its type in the script.
 ir::Stmt widen_indices(const ir::Stmt& nest, std::span<const ir::Var> sizes);
 
 /// Takes the launch and the shared buffers out of a finished nest, and lists what it uses of the program.

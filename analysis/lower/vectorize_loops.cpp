@@ -6,6 +6,7 @@
 #include "analysis/ir/build.h"
 #include "analysis/ir/intrinsic.h"
 #include "analysis/ir/substitute.h"
+#include "analysis/lower/edges.h"
 #include "analysis/lower/passes.h"
 #include "analysis/lower/refusal.h"
 
@@ -126,19 +127,13 @@ class Vectorizer {
     return all_of(agreed);
   }
 
-  /// Whether the condition turns at most once as the lane grows.
-  bool is_monotone(const Expr& condition) const {
-    return is_comparison(condition.op()) && !condition.is(Op::Eq) && !condition.is(Op::Ne) &&
-           condition[0].type().is_index() && arith::stride_in(condition[0] - condition[1], lane_);
-  }
-
   bool lanes_agree(const Expr& condition, const Facts& facts) const {
-    if (!is_monotone(condition)) return false;
+    if (!is_monotone(condition, lane_)) return false;
     return equal(arith::simplify(at(condition, 0), facts), arith::simplify(at(condition, width_ - 1), facts));
   }
 
   void assume_in_all_lanes(const Expr& condition) {
-    const int step = is_monotone(condition) ? width_ - 1 : 1;
+    const int step = is_monotone(condition, lane_) ? width_ - 1 : 1;
     for (int lane = width_ - 1; lane >= 0; lane -= step) assumed_.push_back(at(condition, lane));
   }
 

@@ -67,14 +67,13 @@ class Widener {
     const Interval end = min.values + extent.values;
     Interval values{min.values.lo, std::max(min.values.lo, (end + Interval::point(-1)).hi)};
     const Var old = loop.var;
-    if (loop.kind == LoopKind::Thread) {
-      // No launch has more along one axis.
-      values = intersect(values, {0, kInt32.max_value() - 1});
-    } else if (old.type() == kInt32 && !(fits_int32(end) && fits_int32(min.values))) {
-      loop.var = Var(old.name(), kInt64, old.origin());
-    }
-    const bool is_wide = loop.var.type() != old.type();
-    loop.range = {is_wide ? cast(kInt64, min.expr) : min.expr, is_wide ? cast(kInt64, extent.expr) : extent.expr};
+    const bool is_thread = loop.kind == LoopKind::Thread;
+    // No launch has more along one axis.
+    if (is_thread) values = intersect(values, {0, kInt32.max_value() - 1});
+    const bool fits = is_thread || (fits_int32(end) && fits_int32(min.values) && fits_int32(extent.values));
+    const Type type = !old.type().is_index() ? old.type() : fits ? kInt32 : kInt64;
+    if (type != old.type()) loop.var = Var(old.name(), type, old.origin());
+    loop.range = is_thread ? Range{min.expr, extent.expr} : Range{cast(type, min.expr), cast(type, extent.expr)};
     vars_[old] = {loop.var, values};
     loop.body = visit(loop.body);
     return loop;
@@ -82,9 +81,11 @@ class Widener {
 
   Expr same_type(const Expr& expr) { return cast(expr.type(), widen(expr, false).expr); }
 
-  /// The result is an int64 where an int32 might not hold it. Arithmetic on data stays as it is, except in an index.
+  /// An index comes back as an int32 where that holds it, and else as an int64. Arithmetic on data stays as it is,
+  /// except in an index.
   Value widen(const Expr& expr, bool in_index) {
-    if (const std::optional<int64_t> value = expr.as_int()) return {expr, Interval::point(*value)};
+    if (const std::optional<int64_t> value = expr.as_int())
+      return {expr.type().is_index() ? Expr(*value) : expr, Interval::point(*value)};
     if (expr.is(Op::Var)) {
       const auto found = vars_.find(expr.var());
       return found == vars_.end() ? Value{expr, range_of(expr.type())} : found->second;
@@ -95,9 +96,9 @@ class Widener {
         expr.is(Op::Load) || (in_index && (expr.is(Op::Ramp) || expr.is(Op::IfThenElse) || expr.is(Op::Select)));
     if (expr.is(Op::Cast) && expr[0].type().is_index() && expr.type().is_index()) {
       const Value inner = widen(expr[0], in_index);
-      const bool keeps_wide = in_index && !fits_int32(inner.values);
-      return {cast(keeps_wide ? kInt64 : expr.type(), inner.expr),
-              keeps_wide || inner.values.within(range_of(expr.type())) ? inner.values : range_of(expr.type())};
+      if (fits_int32(inner.values)) return {cast(kInt32, inner.expr), inner.values};
+      if (in_index || expr.type() == kInt64) return {cast(kInt64, inner.expr), inner.values};
+      return {cast(kInt32, inner.expr), range_of(kInt32)};
     }
     const Expr result = map_operands(
         expr, [&](const Expr& operand) { return is_address ? widen(operand, true).expr : same_type(operand); });
@@ -110,7 +111,7 @@ class Widener {
     const std::optional<Interval> values = apply(expr.op(), a.values, b.values);
     if (!values) return {binary(expr.op(), a.expr, b.expr), {0, 1}};
     if (!fits_int32(*values)) return {binary(expr.op(), cast(kInt64, a.expr), cast(kInt64, b.expr)), *values};
-    return {cast(expr.type(), binary(expr.op(), a.expr, b.expr)), *values};
+    return {cast(kInt32, binary(expr.op(), a.expr, b.expr)), *values};
   }
 
   std::unordered_map<Var, Value> vars_;

@@ -1,5 +1,7 @@
 #include "codegen/cuda/expressions.h"
 
+#include <bit>
+
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/SaveAndRestore.h>
 
@@ -31,6 +33,16 @@ Expr before_widening(const Expr& expr) {
   if (expr.type() != ir::kInt64) return expr;
   if (expr.is(Op::Int)) return *expr.as_int();
   return expr.is(Op::Cast) && expr[0].type() == ir::kInt32 ? expr[0] : expr;
+}
+
+ir::Type unsigned_of(ir::Type type) { return {ir::TypeKind::UInt, type.bits}; }
+
+/// `//` or `%` of an index by a power of two as `>>` or `&`, which round down too; else none.
+Expr as_bit_operation(const Expr& division) {
+  const auto divisor = static_cast<uint64_t>(std::max<int64_t>(division[1].as_int().value_or(0), 0));
+  if (!division.type().is_index() || !std::has_single_bit(divisor)) return {};
+  if (division.is(Op::FloorMod)) return ir::binary(Op::BitAnd, division[0], divisor - 1);
+  return ir::binary(Op::ShiftRight, division[0], std::countr_zero(divisor));
 }
 
 /// Whether `+=` says the same as storing `value`. Narrow types need their casts.
@@ -202,14 +214,30 @@ bool ExprWriter::is_never_negative(const Expr& expr) const {
   return expr.type().is_scalar() && arith::evidently(ge(expr, int_literal(0, expr.type())), facts);
 }
 
+/// The compiler does not know that the operands are not negative, and needs more instructions if they may be.
+Code ExprWriter::unsigned_division(const Expr& expr) {
+  const Expr& dividend = expr[0];
+  const bool chains = dividend.is(Op::FloorDiv) && !as_bit_operation(dividend).defined() &&
+                      is_never_negative(dividend[0]) && is_never_negative(dividend[1]);
+  // C++ converts the dividend.
+  const Code left = chains ? unsigned_division(dividend) : scalar(dividend);
+  const ir::Type type = unsigned_of(expr.type());
+  return syntax_.binary(expr.is(Op::FloorDiv) ? Op::Div : Op::Mod, type, left, scalar(cast(type, expr[1])));
+}
+
 ExprWriter::Lanes ExprWriter::binary(const Expr& expr) {
   const ir::Type type = expr[0].type().element();
   Op op = expr.op();
-  if ((op == Op::FloorDiv || op == Op::FloorMod) && is_never_negative(expr[0]) && is_never_negative(expr[1])) {
-    op = op == Op::FloorDiv ? Op::Div : Op::Mod;
+  if (op == Op::FloorDiv || op == Op::FloorMod) {
+    if (const Expr bits = as_bit_operation(expr); bits.defined()) return binary(bits);
+    if (is_never_negative(expr[0]) && is_never_negative(expr[1])) {
+      if (expr.type().is_index()) return {syntax_.cast(unsigned_division(expr), unsigned_of(type), type)};
+      op = op == Op::FloorDiv ? Op::Div : Op::Mod;
+    }
   }
   const bool negates = op == Op::Mul && is_minus_one(expr[1]);
-  const bool converts = (op >= Op::Add && op <= Op::Mod) || is_comparison(op);
+  const bool converts =
+      (op >= Op::Add && op <= Op::Mod) || op == Op::BitAnd || op == Op::ShiftRight || is_comparison(op);
   Lanes result = lanes(expr[0]);
   const Lanes right = lanes(converts ? before_widening(expr[1]) : expr[1]);
   for (size_t i = 0; i < result.size(); ++i) {

@@ -47,6 +47,7 @@ class ExprWriter {
   Lanes lanes_of(const ir::Expr& expr);
   Code lane(const ir::Expr& expr, std::span<const Code> operands, int number);
   Lanes binary(const ir::Expr& expr);
+  Code unsigned_division(const ir::Expr& expr);
   Lanes load(const ir::Expr& expr);
   Lanes let(const ir::Expr& expr);
   Lanes choice(const ir::Expr& expr);

@@ -6,6 +6,9 @@
 #include "analysis/ir/build.h"
 #include "analysis/ir/intrinsic.h"
 #include "analysis/ir/visit.h"
+#include "analysis/lower/edit.h"
+#include "analysis/lower/speed_passes.h"
+#include "codegen/cuda/addresses.h"
 #include "codegen/cuda/expressions.h"
 #include "codegen/cuda/matrices.h"
 #include "codegen/cuda/positions.h"
@@ -18,8 +21,9 @@ namespace {
 
 class KernelWriter {
  public:
-  KernelWriter(const launch::Launch& launch, Syntax& syntax, Text& text)
-      : launch_(launch),
+  KernelWriter(const launch::Plan& plan, const launch::Launch& launch, Syntax& syntax, Text& text)
+      : plan_(plan),
+        launch_(launch),
         kernel_(*launch.kernel),
         syntax_(syntax),
         text_(text),
@@ -30,12 +34,12 @@ class KernelWriter {
     exprs_.origin = kernel_.origin;
   }
 
-  void write(bool noalias) {
-    signature(noalias);
+  void write() {
+    signature(plan_.program->noalias);
     shared_memory();
     indices("blockIdx", kernel_.grid);
     indices("threadIdx", kernel_.block);
-    statement(kernel_.body);
+    statement(hoist_divisions(kernel_.body, launch_.facts));
     text_.close();
   }
 
@@ -48,7 +52,7 @@ class KernelWriter {
                comment_text(concat("grid (", extents(kernel_.grid), "), block (", extents(kernel_.block), ")")));
     std::vector<std::string> parameters;
     for (const ir::Buffer& buffer : kernel_.buffers) {
-      const std::string name = exprs_.declare(buffer);
+      const std::string name = pointers_[buffer] = exprs_.declare(buffer);
       parameters.push_back(concat(effects_.of(buffer).written ? "" : "const ", syntax_.type(buffer->type), '*',
                                   noalias ? " __restrict__ " : " ", name));
     }
@@ -63,8 +67,9 @@ class KernelWriter {
   void array(std::string_view qualifier, const ir::Buffer& buffer) {
     if (buffer->scope.starts_with("wmma.")) return text_.line(matrices_.declaration(buffer));
     const std::string name = exprs_.declare(buffer);
-    text_.line(qualifier, "__align__(", alignment_of(buffer), ") ", syntax_.type(buffer->type), ' ', name, '[',
-               launch::constant_length(buffer, exprs_.origin), "];");
+    const bool is_table = !effects_.of(buffer).widest_bytes && buffer->scope == "local";
+    text_.line(qualifier, is_table ? "" : concat("__align__(", alignment_of(buffer), ") "), syntax_.type(buffer->type),
+               ' ', name, '[', launch::constant_length(buffer, exprs_.origin), "];");
   }
 
   void shared_memory() {
@@ -104,7 +109,7 @@ class KernelWriter {
     for (const Position& position : positions_before(stmt)) exprs_.abbreviate(position.name, position.value);
     switch (stmt.kind()) {
       case ir::StmtKind::For:
-        return loop(stmt);
+        return loop(with_windows(stmt));
       case ir::StmtKind::If:
         return branch(stmt, "");
       case ir::StmtKind::Store:
@@ -128,11 +133,26 @@ class KernelWriter {
       case ir::StmtKind::Allocate:
         array("", stmt.as<ir::Allocate>()->buffer);
         break;
-      case ir::StmtKind::Seq:
       case ir::StmtKind::Attr:
+        if (lower::as_aligned_branch(stmt) != nullptr) return aligned_branch(stmt.as<ir::Attr>()->body);
+        break;
+      case ir::StmtKind::Seq:
         break;
     }
     ir::for_each_child(stmt, [&](const ir::Stmt& inner) { child(stmt, inner); });
+  }
+
+  /// Declares the pointers that the loop is to use.
+  ir::Stmt with_windows(const ir::Stmt& loop) {
+    const size_t earlier = windows_.size();
+    ir::Stmt result = through_windows(loop, exprs_.facts, windows_);
+    const Effects uses(windows_.size() == earlier ? ir::Stmt() : result);
+    for (const Window& window : std::span(windows_).subspan(earlier)) {
+      const std::string first = exprs_.element(window.buffer, exprs_.scalar(window.first));
+      text_.line(uses.of(window.pointer).written ? "" : "const ", syntax_.type(window.buffer->type), "* ",
+                 exprs_.declare(window.pointer), " = &", first, ';');
+    }
+    return result;
   }
 
   void loop(const ir::Stmt& stmt) {
@@ -141,7 +161,11 @@ class KernelWriter {
     const ir::Expr end = cast(type, loop.range.min + loop.range.extent);
     const std::string first = exprs_.unwidened(cast(type, loop.range.min)).text;
     const Code last = exprs_.unwidened(end);
-    if (loop.kind == ir::LoopKind::Unrolled) text_.line("#pragma unroll");
+    if (loop.kind == ir::LoopKind::Unrolled) {
+      text_.line("#pragma unroll");
+    } else if (const auto count = loop.annotations.find(lower::kUnrollBy); count != loop.annotations.end()) {
+      text_.line("#pragma unroll ", count->second.scalar.as_int().value_or(1));
+    }
     exprs_.scope([&] {
       const std::string name = exprs_.declare(loop.var);
       // An end that is read from memory is read once.
@@ -153,6 +177,25 @@ class KernelWriter {
       text_.indent();
       child(stmt, loop.body);
     });
+    text_.line('}');
+  }
+
+  /// Tests the pointers of which the launcher asks less than the branch's vectors do.
+  void aligned_branch(const ir::Stmt& stmt) {
+    const ir::If& node = *stmt.as<ir::If>();
+    const Effects uses(node.then_body);
+    std::vector<std::string> tests;
+    for (const launch::Parameter& parameter : plan_.parameters) {
+      const int bytes = parameter.flat.defined() ? uses.of(parameter.flat).widest_bytes : 0;
+      if (bytes > 0 && bytes > parameter.alignment())
+        tests.push_back(concat("(size_t)", pointers_.at(parameter.flat), " % ", bytes, " == 0"));
+    }
+    if (tests.empty() && node.condition.is_true()) return child(stmt, node.then_body);
+    if (!node.condition.is_true()) tests.push_back(exprs_.scalar(node.condition).within(Precedence::And));
+    text_.line("if (", join(tests, " && "), ") {");
+    body(stmt, node.then_body);
+    text_.line("} else {");
+    exprs_.scope([&] { statement(node.else_body); });
     text_.line('}');
   }
 
@@ -183,6 +226,7 @@ class KernelWriter {
                assertion.message.empty() ? "" : "  // " + comment_text(assertion.message));
   }
 
+  const launch::Plan& plan_;
   const launch::Launch& launch_;
   const lower::Kernel& kernel_;
   Syntax& syntax_;
@@ -190,6 +234,8 @@ class KernelWriter {
   ExprWriter exprs_;
   Effects effects_;
   MatrixWriter matrices_;
+  std::vector<Window> windows_;
+  std::unordered_map<ir::Buffer, std::string> pointers_;  ///< The names of the global buffers.
 };
 
 }  // namespace
@@ -199,7 +245,7 @@ std::string source_text(const launch::Plan& plan) {
   Text kernels;
   for (const launch::Launch& launch : plan.launches) {
     if (&launch != &plan.launches.front()) kernels.blank();
-    KernelWriter(launch, syntax, kernels).write(plan.program->noalias);
+    KernelWriter(plan, launch, syntax, kernels).write();
   }
   return concat("// Generated by Heddle from ", comment_text(plan.program->name), ". ", plan.name,
                 ".h launches these kernels, and checks what they assume.\n\n", syntax.preamble(), kernels.str());

@@ -185,6 +185,10 @@ Code Syntax::binary(Op op, ir::Type type, const Code& a, const Code& b) {
   const bool widens = op == Op::Mul && type == ir::Type{TypeKind::UInt, 16};
   const Code left = widens ? c_cast({TypeKind::UInt, 32}, a) : a;
   const bool chains = op == Op::Or && a.precedence == Or;
+  // Every other bitwise operation on bools has a cast around it.
+  if (op == Op::BitAnd && type.is_bool()) {
+    return {concat(a.precedence == Bitwise ? a.text : a.within(Unary), " & ", b.within(Unary)), Bitwise};
+  }
   const Code result{
       concat(chains ? a.text : left.within(spelling.left), ' ', spelling.symbol, ' ', b.within(spelling.right)),
       spelling.result};

@@ -36,9 +36,11 @@ TEST(Source, SpellsExpressions) {
   const Buffer x = buffer("x", ir::kInt32, {8});
   const Expr a = at(x, i);
   const std::vector<std::pair<Expr, std::string>> cases = {
-      {floor_div(i, 3) + floor_mod(i, 3), "i / 3 + i % 3"},
+      {floor_div(i, 3) + floor_mod(i, 3), "(int)(i / 3u) + (int)(i % 3u)"},
+      {floor_mod(floor_div(i, 3), 5), "(int)(i / 3u % 5u)"},
+      {floor_div(a, 4) + floor_mod(a, 8), "(x[i] >> 2) + (x[i] & 7)"},
       {floor_div(i - 1, 3), "heddle_floor_div(i - 1, 3)"},
-      {if_then_else(ge(i, 1), floor_div(i - 1, 3), 0), "i >= 1 ? (i - 1) / 3 : 0"},
+      {if_then_else(ge(i, 1), floor_div(i - 1, 3), 0), "i >= 1 ? (int)((i - 1) / 3u) : 0"},
       {a - (i - a) * (a * i), "x[i] - (i - x[i]) * (x[i] * i)"},
       {cast(ir::kInt64, a) * (a + 1) + 2, "(long long)x[i] * (x[i] + 1) + 2"},
       {INT32_MIN, "-2147483647 - 1"},
@@ -58,14 +60,14 @@ TEST(Source, NamesASplitLoopThatIsTakenApart) {
   const Buffer x = buffer("x", ir::kInt32, {64});
   const Buffer y = buffer("y", ir::kInt32, {64});
   const Expr row = outer * 8 + inner;
-  const Stmt add = set(y, row, at(y, row) + at(x, floor_mod(row, 7) + k) * floor_div(row, 7));
+  const Stmt add = set(y, row, at(y, row) + at(x, floor_mod(row, 16) + k) * floor_div(row, 7));
   const Pair pair =
       threads({x, y}, outer, 8, ir::sequence({loop(inner, 8, loop(k, 2, add)), loop(inner, 8, loop(k, 3, add))}));
   const std::string text = emit_cuda(pair.program).text;
   for (const char* trips : {"2", "3"}) {
     EXPECT_THAT(text, HasSubstr(concat("k < ", trips, R"(; ++k) {
       const int row = row_0 * 8 + row_1;
-      y[row] += x[row % 7 + k] * (row / 7);)")));
+      y[row] += x[(row & 15) + k] * (int)(row / 7u);)")));
   }
 }
 

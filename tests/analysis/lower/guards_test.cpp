@@ -65,7 +65,7 @@ TEST_F(Guards, AreLeftToTheLastBlockByATestOnWhichItsThreadsAgree) {
   EXPECT_THAT(
       body_of(in_threads({loop(i, 8, {when(lt(at, n), {copy(at)})})})),
       testing::MatchesRegex(
-          R"(if int64\(b\) \* 128 < int64\(n - 127\) \{ for i < 8 \{ B[^{]* \} \} else \{ for i < 8 \{ if .*)"));
+          R"(if int64\(b\) \* 128 < int64\(n - 127\) \{ unroll i < 8 \{ B[^{]* \} \} else \{ unroll i < 8 \{ if .*)"));
 }
 
 }  // namespace
