@@ -96,7 +96,7 @@ TEST_F(Kernels, AReductionWithinAWarpNeedsNoBarrier) {
       bound(b, 1, "blockIdx.x",
             {loop(k, 2, {bound(t, 32, "threadIdx.x", {reduce(out(0), Op::Max, in(at), at, 50, lt(at, 50))})})});
   EXPECT_EQ(skeleton_of(lowered({in, out}, {}, {nest})),
-            "B_partial { { B_partial } } B_partial B_partial B_partial B_partial B_partial { B }");
+            "B_partial B_partial { B_partial } B_partial B_partial B_partial B_partial B_partial { B }");
 }
 
 TEST_F(Kernels, AReductionAcrossThreadsNeedsAReducerAndItsFirstTerm) {
