@@ -7,6 +7,13 @@ from differential.kernels.dialects import Dialect, Node, TensorIr
 from differential.kernels.schedules import Place, Planner
 
 
+def annotate(draft: Draft, loop: str, stages: list[int], order: list[int], may_be_async: bool = True) -> None:
+    draft.write(f'sch.annotate({loop}, "software_pipeline_stage", {stages})')
+    draft.write(f'sch.annotate({loop}, "software_pipeline_order", {order})')
+    if may_be_async and 0 in stages and draft.chance(0.5):
+        draft.write(f'sch.annotate({loop}, "software_pipeline_async_stages", [0])')
+
+
 def annotate_pipeline(draft: Draft, loop: str, fetches: int) -> None:
     """The loop holds the fetches, and then one statement that reads them all."""
     last = draft.choose(1, 1, 2, 3)
@@ -14,10 +21,13 @@ def annotate_pipeline(draft: Draft, loop: str, fetches: int) -> None:
     order = list(range(fetches + 1))
     if last not in stages[:-1] and draft.chance(0.4):
         draft.random.shuffle(order)
-    draft.write(f'sch.annotate({loop}, "software_pipeline_stage", {stages})')
-    draft.write(f'sch.annotate({loop}, "software_pipeline_order", {order})')
-    if 0 in stages and draft.chance(0.5):
-        draft.write(f'sch.annotate({loop}, "software_pipeline_async_stages", [0])')
+    annotate(draft, loop, stages, order)
+
+
+def annotate_nested(draft: Draft, outer: str, inner: str) -> None:
+    """Each holds two fetches. To the outer loop, the inner one is its prologue, its body and its epilogue."""
+    annotate(draft, inner, [0, 0, 1], [0, 1, 2], may_be_async=False)
+    annotate(draft, outer, *draft.choose(([0, 0, 0, 1, 1], [0, 3, 1, 2, 4]), ([0, 0, 2, 3, 3], [0, 1, 3, 2, 4])))
 
 
 class Prefetcher(Planner):

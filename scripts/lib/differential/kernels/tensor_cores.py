@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from differential.draft import Draft, listed
 from differential.generate import Case
-from differential.kernels.pipelined import annotate_pipeline
+from differential.kernels.pipelined import annotate_nested, annotate_pipeline
 from differential.pipelines import passed_by_value
 from differential.programs import Tensor
 from differential.sizes import Sizes
@@ -74,7 +74,8 @@ class Product:
         self.turns_a = self.turns_b and self.is_half and not self.is_wmma and draft.chance(0.3)
         self.scope = draft.choose("shared", "shared.dyn") if self.is_half else "shared"
         self.warps = [draft.choose(1, 2), draft.choose(1, 2)]
-        self.tiles = [draft.choose(1, 1, 2) for _ in "mnk"]  # Of a warp, and of one fetch.
+        self.tiles = [draft.choose(1, 1, 2), draft.choose(1, 1, 2), draft.choose(1, 2)]  # Of a warp, and of one fetch.
+        self.permuted: list[str] = []  # The blocks that load from a permuted tile.
         self.lanes = draft.choose(16, 64) if draft.slips("threadIdx.x is not a warp") else 32
 
     def case(self) -> Case:
@@ -132,9 +133,17 @@ class Product:
         operands = [Operand("load_a", loads[0], a), Operand("load_b", loads[1], b), Operand("store", store, (16, 16))]
         init = draft.bind(f"sch.decompose_reduction(c, {outer})", "b")
         self.tensorize(operands, init, elements[0])
-        if draft.chance(0.4) and not is_early:
+        if not is_early and self.tiles[2] > 1 and draft.chance(0.4):
+            annotate_nested(draft, outer, step)
+        elif not is_early and draft.chance(0.4):
             annotate_pipeline(draft, outer, 2)
-        draft.write('tvm.compile(sch.mod, target="cuda")')
+        options = {"tirx.use_async_copy": draft.chance(0.7)}
+        draft.write(f'with tvm.transform.PassContext(config={options}): tvm.compile(sch.mod, target="cuda")')
+
+    def columns(self, index: int) -> int:
+        """Of an operand's tile in shared memory."""
+        ends_in_depth = self.turns_b if index else not self.turns_a
+        return self.tiles[2] * self.depth if ends_in_depth else self.warps[index] * self.tiles[index] * SIDE
 
     def fetch(self, index: int, outer: str, step: str) -> str:
         """Through shared memory into fragments. Gives the block that loads those."""
@@ -144,14 +153,20 @@ class Product:
         draft.write(f"sch.compute_at({load}, {step})")
         draft.write(f"sch.compute_at({shared}, {outer})")
         warps = self.warps[0] * self.warps[1] * (2 if draft.slips("fetch by another number of warps") else 1)
-        width = draft.choose(1, 4, 8)
+        may_permute = self.is_half and not self.is_wmma and self.columns(index) >= 2 * SIDE
+        is_permuted = may_permute and draft.chance(0.6)
+        width = 8 if is_permuted else draft.choose(1, 4, 8)
         elements = f"sch.fuse(*sch.get_loops({shared})[-2:])"
         _, y, x, lanes = draft.unpack(f"sch.split({elements}, [None, {warps}, {self.lanes}, {width}])", 4)
         draft.write(f'sch.bind({y}, "threadIdx.y")')
         draft.write(f'sch.bind({x}, "threadIdx.x")')
         draft.write(f"sch.vectorize({lanes})")
         piece = 8 if self.is_half else 16
-        if draft.slips("rows padded out of alignment"):
+        if is_permuted:
+            self.permuted.append(load)
+            if not draft.slips("permuted where it is read, and not where it is written"):
+                draft.write(f'sch.annotate({shared}, "permuted_layout", 1)')
+        elif draft.slips("rows padded out of alignment"):
             draft.write(f"sch.storage_align({shared}, 0, 0, 32, {piece // 2})")
         elif draft.chance(0.4):
             draft.write(f"sch.storage_align({shared}, 0, 0, 32, {piece})")
@@ -186,7 +201,10 @@ class Product:
                 name = f'{self.group(not self.turns_b)}["load_b"]'
             if operand.role == "load_a" and self.is_half and not self.is_wmma and draft.slips("A loaded as B is"):
                 name = f'{names}["load_b"]'
-            draft.write(f"sch.tensorize(tile_of({operand.block}, {listed(operand.tile)}), {name})")
+            tile = draft.bind(f"sch.blockize(tile_of({operand.block}, {listed(operand.tile)}))", "b")
+            draft.write(f"sch.tensorize({tile}, {name})")
+            if operand.block in self.permuted:
+                draft.write(f'sch.annotate({tile}, "permuted_layout", 1)')
         fill = self.register_no_fill() if draft.slips("fill left out") else f'{names}["init"]'
         draft.write(f"sch.tensorize(sch.get_loops({init})[-2], {fill})")
         draft.write(f'sch.tensorize({compute}, {names}["compute"])')
