@@ -8,6 +8,7 @@
 #include "analysis/base/text.h"
 #include "codegen/inspect.h"
 #include "codegen/npy.h"
+#include "codegen/replay.h"
 #include "server/cli/choose.h"
 #include "server/cli/commands.h"
 #include "server/cli/device.h"
@@ -31,15 +32,6 @@ constexpr double kReplayOperations = 5e9;
 /// A fault behind a branch on data may not show on the first data.
 constexpr uint64_t kReplaySeeds = 8;
 constexpr double kRetryOperations = 1e8;
-
-/// The faults of a program that TVM builds and that then goes wrong. Any other error leaves no program.
-bool is_replayable(const Diagnostic& diagnostic) {
-  constexpr auto kRules = std::to_array<std::string_view>(
-      {"changes-result", "data-race", "out-of-bounds", "uninitialized-read", "divergent-barrier", "warp-access",
-       "warp-extent", "thread-extent-mismatch", "axis-bound-twice", "index-overflow", "launch-limit", "shared-limit",
-       "unbound-kernel"});
-  return llvm::is_contained(kRules, diagnostic.rule);
-}
 
 codegen::Array read_array(const std::string& path, size_t limit) {
   const std::string bytes = read_file(path, limit);
@@ -215,7 +207,8 @@ std::vector<const Diagnostic*> findings_of(const Kernel& kernel) {
   std::vector<const Diagnostic*> findings;
   const Severity severity = has_error(kernel.function->diagnostics) ? Severity::Error : Severity::Warning;
   for (const Diagnostic& diagnostic : kernel.function->diagnostics) {
-    if (diagnostic.severity == severity && is_replayable(diagnostic)) findings.push_back(&diagnostic);
+    if (diagnostic.severity == severity && codegen::why_no_replay(diagnostic.rule).empty())
+      findings.push_back(&diagnostic);
   }
   if (findings.empty()) findings.push_back(nullptr);
   return findings;
@@ -235,14 +228,15 @@ std::string verdict_of(const Source& source, const codegen::Inspection& inspecti
 }
 
 /// Short runs on other random data, and then at other sizes: at the least ones, a broken rule may do no harm yet.
-std::optional<codegen::Inspection> fault_elsewhere(const driver::Checked& function, const Diagnostic& finding,
-                                                   codegen::InspectOptions options) {
-  options.compares = finding.rule == "changes-result";
+std::optional<codegen::Inspection> fault_elsewhere(const ir::Function& unscheduled, const lower::Lowered& lowered,
+                                                   const Diagnostic& finding, codegen::InspectOptions options) {
+  options.compares = finding.rule == "changes-result" || finding.rule == "unknown-reducer";
   options.sample_operations = options.max_operations = kPlainShadowOperations;
   options.run.max_operations = kRetryOperations;
   while (++options.run.seed <= kReplaySeeds) {
     if (options.run.seed == kReplaySeeds) options.run.witness.emplace();
-    codegen::Inspection inspection = inspect(function.unscheduled, function.lowered, options);
+    options.run.has_ties = options.run.seed % 2 == 1;
+    codegen::Inspection inspection = inspect(unscheduled, lowered, options);
     if (inspection.fault && inspection.fault->rule != "runaway-loop") return inspection;
   }
   return std::nullopt;
@@ -262,9 +256,12 @@ Exit inspect_kernel(const Source& source, const Kernel& kernel, const Arguments&
     options.max_operations = is_of_result ? options.sample_operations : kReplayShadowOperations;
   }
   const codegen::Inspection inspection = with_progress(kernel, options.run, [&] {
-    codegen::Inspection first = codegen::inspect(kernel.function->unscheduled, kernel.function->lowered, options);
+    const driver::Checked& function = *kernel.function;
+    const lower::Lowered lowered =
+        codegen::lowered_for_replay(finding != nullptr ? finding->rule : "", function.scheduled, function.lowered);
+    codegen::Inspection first = codegen::inspect(function.unscheduled, lowered, options);
     if (first.fault || finding == nullptr) return first;
-    return fault_elsewhere(*kernel.function, *finding, options).value_or(first);
+    return fault_elsewhere(function.unscheduled, lowered, *finding, options).value_or(first);
   });
   if (inspection.fault) {
     say("note", concat("this is what happens when ", kernel.name, " runs:"));
@@ -292,12 +289,26 @@ Exit inspect_kernels(const Source& source, const std::vector<Kernel>& kernels, c
                                                     : *std::max_element(outcomes.begin(), outcomes.end());
 }
 
-/// Whether a call or the build is refused, so that there is no program to run.
-bool is_refused(const driver::Analysis& analysis) {
-  const auto stops = [](const Diagnostic& each) { return each.severity == Severity::Error && !is_replayable(each); };
-  return llvm::any_of(analysis.diagnostics, stops) || llvm::any_of(analysis.entries, [](const driver::Entry& entry) {
-           return llvm::any_of(entry.replay.subjects, [](const tvm::Subject& subject) { return subject.faulty; });
-         });
+/// Why there is no program to run, if a call or the build is refused.
+std::optional<std::string> refusal_of(const driver::Analysis& analysis) {
+  std::optional<std::string> refusal;
+  const auto note = [&](const Diagnostic& diagnostic, std::string_view why) {
+    if (refusal || diagnostic.severity != Severity::Error || why.empty()) return;
+    refusal = concat("the ", diagnostic.rule, " is no fault at run time: ", why);
+  };
+  for (const Diagnostic& each : analysis.diagnostics) note(each, codegen::why_no_replay(each.rule));
+  for (const driver::Entry& entry : analysis.entries) {
+    for (const driver::Checked& function : entry.functions) {
+      const bool is_te = !entry.replay.subjects[function.subject].te_states.empty();
+      for (const Diagnostic& each : function.diagnostics) {
+        note(each, codegen::why_no_replay(each.rule, function.lowered, is_te));
+      }
+    }
+    if (!refusal && llvm::any_of(entry.replay.subjects, [](const tvm::Subject& subject) { return subject.faulty; })) {
+      refusal = "a call on the schedule is refused, so the script stops before there is a kernel";
+    }
+  }
+  return refusal;
 }
 
 }  // namespace
@@ -307,12 +318,13 @@ Exit run(const Arguments& arguments) {
   Venue venue(arguments);
   const driver::Analysis analysis = venue.analyze(script);
   const bool inspects = arguments.shadow || arguments.replay;
-  if (has_error(analysis.diagnostics) && (!inspects || is_refused(analysis))) {
+  const std::optional<std::string> refusal = refusal_of(analysis);
+  if (has_error(analysis.diagnostics) && (!inspects || refusal)) {
     report(script.source(), analysis.diagnostics);
     say("error", concat("nothing was run, since ", script.source().path(), " has errors",
                         inspects ? " that leave no program to run" : ""));
-    if (!is_refused(analysis) && arguments.device != Device::Gpu)
-      say("note", "--replay runs it all the same, to show them happen");
+    if (refusal && inspects) say("note", *refusal);
+    if (!refusal && arguments.device != Device::Gpu) say("note", "--replay runs it all the same, to show them happen");
     return Exit::Errors;
   }
   const std::vector<Kernel> kernels =

@@ -53,6 +53,54 @@ TEST_F(Replay, RunsAtTheWitnessUnlessSizesAreSet) {
   EXPECT_THAT(other.out, HasSubstr("did not show"));
 }
 
+TEST_F(Replay, WritesOutTheLoopsOfTheHost) {
+  define("(n, 8)", R"(
+    for step in range(100):
+        for t in T.thread_binding(8, thread="threadIdx.x"):
+            if step == 70:
+                Y[0, t // 2] = X[0, t]
+            else:
+                X[0, t] = Y[0, 7 - t])",
+         "cuda");
+  EXPECT_THAT(heddle("run a.py --replay"), Shows("data-race"));
+}
+
+TEST_F(Replay, HoldsSharedMemoryOfSymbolicSizeToItsLimit) {
+  define("(n,)", R"(
+    S = T.alloc_buffer((n,), scope="shared")
+    for v in T.thread_binding(n, thread="vthread.x"):
+        S[v] = X[v]
+        Y[v] = S[v])");
+  const std::string script = read("a.py");
+  write("a.py", script.substr(0, script.find("tvm.build")));  // If it were built, it would first be unbound.
+  EXPECT_THAT(heddle("run a.py --replay").out, HasSubstr("expected=shared-limit result=fault fault=shared-limit"));
+}
+
+TEST_F(Replay, StartsEachThreadFromAFalseIdentity) {
+  write("a.py", R"(import tvm
+from tvm import te
+X = te.placeholder((8,), name="X")
+k = te.reduce_axis((0, 8), name="k")
+total = te.comm_reducer(lambda a, b: a + b, lambda t: tvm.tir.const(1, t))
+Y = te.compute((1,), lambda i: total(X[k], axis=k), name="Y")
+s = te.create_schedule(Y.op)
+s[Y].bind(k, te.thread_axis("threadIdx.x"))
+tvm.build(s, [X, Y], "cuda")
+)");
+  EXPECT_THAT(heddle("run a.py --replay"), Shows("changes-result"));
+}
+
+TEST_F(Replay, SaysWhyAFailedBuildLeavesNothingToRun) {
+  define("(32, 16)", R"(
+    for t in T.thread_binding(32, thread="threadIdx.x"):
+        for lane in T.vectorized(16):
+            Y[t, lane] = X[t, lane])",
+         "cuda");
+  const Outcome done = heddle("run a.py --replay");
+  EXPECT_EQ(done.status, 1);
+  EXPECT_THAT(done.err, HasSubstr("the vector-width is no fault at run time: TVM cannot write that vector"));
+}
+
 TEST_F(Replay, CountsAnOverrunInEachDimension) {
   const Outcome done = shadow("(4, 4)", R"(
     for i, j in T.grid(3, 4):
