@@ -27,7 +27,7 @@ constexpr int kJitteredRuns = 5;
 /// Of an argument that is written: its first contents, each side's memory, and the two arrays that are compared.
 constexpr double kCopies = 5;
 /// A simulation may take this many times the operations of a sample before it is itself one.
-constexpr double kSimulatedSamples = 100;
+constexpr double kSimulatedSamples = 10;
 /// A sample has about this many patches at least, which are as large as that allows.
 constexpr double kLeastPatches = 16;
 constexpr std::array<int64_t, 3> kPatchSizes = {256, 16, 1};

@@ -47,7 +47,7 @@ struct RunOptions {
   int64_t max_bytes = int64_t{4} << 30;  ///< Of simulated memory, both runs together.
   double max_operations = 2e11;          ///< Of each run: some minutes.
   /// A reference of more operations than this runs only for the edges of each output and a seeded sample, where it can.
-  /// A simulation does so from a hundred times as many, unless `outputs` asks for what it writes.
+  /// A simulation does so from ten times as many, unless `outputs` asks for what it writes.
   double sample_operations = 3e8;
   /// Called every few million operations with "simulating" or "running the reference", and the part done, from 0 to 1.
   std::function<void(std::string_view phase, double done)> progress;

@@ -24,10 +24,11 @@ double neighbour(double value, ir::Type type, bool upwards) {
   return round_to(value + (upwards ? 1 : -1) * spacing(value, type), type);
 }
 
-float read_float(const uint8_t* memory, int64_t index) {
-  float value = 0;
-  std::memcpy(&value, memory + index * sizeof value, sizeof value);
-  return value;
+template <class Word>
+Word read_word(const uint8_t* memory, int64_t index) {
+  Word word = 0;
+  std::memcpy(&word, memory + index * sizeof word, sizeof word);
+  return word;
 }
 
 void write_float(uint8_t* memory, int64_t index, float value) {
@@ -38,12 +39,25 @@ uint64_t index_of(const Scalar* r, const Instruction& access) {
   return static_cast<uint64_t>(r[access.a].integer) + static_cast<uint64_t>(r[access.b].integer);
 }
 
+/// The value of each bit pattern of float16 or bfloat16.
+const float* values_of(ir::Type type) {
+  const auto tabulate = [](ir::Type narrow) {
+    std::vector<float> values(size_t{1} << 16);
+    for (uint32_t bits = 0; bits < values.size(); ++bits) {
+      values[bits] = static_cast<float>(read_element(reinterpret_cast<const uint8_t*>(&bits), 0, narrow).real);
+    }
+    return values;
+  };
+  static const std::array kTables{tabulate(ir::kFloat16), tabulate(ir::kBFloat16)};
+  return kTables[type == ir::kFloat16 ? 0 : 1].data();
+}
+
 /// A factor of an Accumulate. A Move has no use for the index.
 inline float factor_at(const Scalar* r, const Instruction& factor, int64_t index) {
   if (factor.opcode == Opcode::LoadFloat32) [[likely]]
-    return read_float(r[factor.c].pointer, index);
-  const bool loads = factor.opcode == Opcode::Load;
-  return static_cast<float>((loads ? read_element(r[factor.c].pointer, index, factor.type) : r[factor.a]).real);
+    return read_word<float>(r[factor.c].pointer, index);
+  if (factor.opcode == Opcode::Move) return static_cast<float>(r[factor.a].real);
+  return values_of(factor.type)[read_word<uint16_t>(r[factor.c].pointer, index)];
 }
 
 /// Runs what is left of a Sweep's loop, unless that would fault or is long. Then it is for single steps.
@@ -66,13 +80,16 @@ bool sweep(const Scalar* r, const Instruction* parts, Meter& meter) {
     const std::array<int64_t, 3> strides{parts[0].distance, parts[1].distance, parts[2].distance};
     for (uint64_t trip = 0; trip < trips; ++trip, sum += strides[0], x += strides[1], y += strides[2]) {
       const float term = product(x, y);
-      write_float(sums, sum, read_float(sums, sum) + term);
+      write_float(sums, sum, read_word<float>(sums, sum) + term);
     }
   };
   if (parts[1].opcode == Opcode::LoadFloat32 && parts[2].opcode == Opcode::LoadFloat32) {
     run([xs = r[parts[1].c].pointer, ys = r[parts[2].c].pointer](int64_t x, int64_t y) {
-      return read_float(xs, x) * read_float(ys, y);
+      return read_word<float>(xs, x) * read_word<float>(ys, y);
     });
+  } else if (parts[1].opcode == Opcode::Load && parts[2].opcode == Opcode::Load && parts[1].type == parts[2].type) {
+    run([xs = r[parts[1].c].pointer, ys = r[parts[2].c].pointer, values = values_of(parts[1].type)](
+            int64_t x, int64_t y) { return values[read_word<uint16_t>(xs, x)] * values[read_word<uint16_t>(ys, y)]; });
   } else {
     run([&](int64_t x, int64_t y) { return factor_at(r, parts[1], x) * factor_at(r, parts[2], y); });
   }
@@ -170,7 +187,7 @@ const Instruction& Thread::run(Meter& meter) {
         r[i.to] = read_element(r[i.c].pointer, index(i), i.type);
         break;
       case Opcode::LoadFloat32:
-        r[i.to].real = read_float(r[i.c].pointer, index(i));
+        r[i.to].real = read_word<float>(r[i.c].pointer, index(i));
         break;
       case Opcode::Store:
         write_element(r[i.c].pointer, index(i), i.type, r[i.to]);
@@ -205,7 +222,7 @@ const Instruction& Thread::run(Meter& meter) {
         const int64_t sum = index(i);
         const float first = factor(at[1]);
         const float term = first * factor(at[2]);
-        write_float(r[i.c].pointer, sum, read_float(r[i.c].pointer, sum) + term);
+        write_float(r[i.c].pointer, sum, read_word<float>(r[i.c].pointer, sum) + term);
         at += 2;
         break;
       }

@@ -102,6 +102,27 @@ TEST_F(Run, AllowsAnotherOrderButNoDroppedTerm) {
   }
 }
 
+TEST_F(Run, SumsProductsAtOnceAsItDoesStepByStep) {
+  for (const char* name : {"float32", "float16", "bfloat16"}) {
+    const Buffer terms = buffer("terms", type(name), {40});
+    const Buffer sums = buffer("sums", ir::kFloat32, {8});
+    const auto term = [&](const Expr& index) { return cast(ir::kFloat32, at(terms, index)); };
+    for (const Expr& scale : {term(k + i), cast(ir::kFloat32, i + 3)}) {
+      for (const Expr& sum : {Expr(i), floor_div(k, 2), 7 - k}) {
+        const Expr value = at(sums, sum) + term(39 - k * 3 - i) * scale;
+        const Var whole("whole", ir::kFloat32);  // Through a let, it takes six instructions.
+        Pair pair = threads({terms, sums}, i, 1, loop(k, 8, ir::Let{whole, value, set(sums, sum, whole)}));
+        const Array slow = pair.run({.outputs = {"sums"}}).outputs.at(0);
+        pair.kernel().body = loop(k, 8, set(sums, sum, value));
+        EXPECT_EQ(pair.run({.outputs = {"sums"}}).outputs.at(0), slow) << name;
+      }
+    }
+    Pair pair = threads({terms, sums}, i, 1, set(sums, 0, at(sums, 0)));
+    pair.kernel().body = loop(k, 20, set(sums, 0, at(sums, 0) + term(k) * term(39 - k * 3)));
+    EXPECT_THAT(pair.run().diagnostics.at(0).witness, testing::Contains(WitnessValue{"k", 14})) << name;
+  }
+}
+
 TEST_F(Run, GivesAScanDataThoughItWritesFirst) {
   const Buffer scan = buffer("scan", ir::kFloat32, {8});
   const auto body = [&](int scale) {

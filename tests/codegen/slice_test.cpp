@@ -69,10 +69,10 @@ TEST(Slice, GivesItsElementAsAWholeRunDoesForAPartOfTheWork) {
 TEST(Sample, SimulatesOnlyAPartOfALongRun) {
   const driver::Checked function = checked(kSchedules[2]);
   const lower::Program& program = function.lowered.program.value();
-  const RunResult part = run(function.unscheduled, program, {.sample_operations = 3e3});
+  const RunResult part = run(function.unscheduled, program, {.sample_operations = 1e4});
   EXPECT_EQ(part.status, RunResult::Status::Matches);
   EXPECT_THAT(part.compared, testing::AllOf(testing::Gt(0), testing::Lt(part.elements)));
-  EXPECT_EQ(run(function.unscheduled, program, {.outputs = {"D"}, .sample_operations = 3e3}).compared, 40 * 36);
+  EXPECT_EQ(run(function.unscheduled, program, {.outputs = {"D"}, .sample_operations = 1e4}).compared, 40 * 36);
 }
 
 TEST(Sample, FindsAWrongEdgeAndAnyUnwrittenElement) {

@@ -27,7 +27,7 @@ def annotate_pipeline(draft: Draft, loop: str, fetches: int) -> None:
 def annotate_nested(draft: Draft, outer: str, inner: str) -> None:
     """Each holds two fetches. To the outer loop, the inner one is its prologue, its body and its epilogue."""
     annotate(draft, inner, [0, 0, 1], [0, 1, 2], may_be_async=False)
-    annotate(draft, outer, *draft.choose(([0, 0, 0, 1, 1], [0, 3, 1, 2, 4]), ([0, 0, 2, 3, 3], [0, 1, 3, 2, 4])))
+    annotate(draft, outer, draft.choose([0, 0, 0, 1, 1], [0, 0, 2, 3, 3]), [0, 1, 3, 2, 4])
 
 
 class Prefetcher(Planner):
