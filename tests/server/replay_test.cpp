@@ -66,13 +66,14 @@ TEST_F(Replay, WritesOutTheLoopsOfTheHost) {
 }
 
 TEST_F(Replay, HoldsSharedMemoryOfSymbolicSizeToItsLimit) {
-  define("(n,)", R"(
-    S = T.alloc_buffer((n,), scope="shared")
-    for v in T.thread_binding(n, thread="vthread.x"):
-        S[v] = X[v]
-        Y[v] = S[v])");
-  const std::string script = read("a.py");
-  write("a.py", script.substr(0, script.find("tvm.build")));  // If it were built, it would first be unbound.
+  write("a.py", R"(import tvm
+from tvm import te
+X = te.placeholder((te.var("n"),), name="X")
+Y = te.compute(X.shape, lambda i: X[i] + 1, name="Y")
+sch = tvm.tir.Schedule(te.create_prim_func([X, Y]))
+sch.bind(sch.get_loops("Y")[0], "vthread.x")
+sch.cache_read("Y", 0, "shared")
+)");
   EXPECT_THAT(heddle("run a.py --replay").out, HasSubstr("expected=shared-limit result=fault fault=shared-limit"));
 }
 
