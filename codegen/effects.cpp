@@ -66,7 +66,7 @@ Use Effects::of(const ir::Buffer& buffer) const {
 
 Effects effects_of(const lower::Program& program) {
   Effects effects;
-  for (const lower::Kernel& kernel : program.kernels) effects.add(lower::without_aligned_paths(kernel.body));
+  for (const lower::Kernel& kernel : program.kernels) effects.add(lower::without_shortcuts(kernel.body));
   return effects;
 }
 

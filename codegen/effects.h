@@ -30,7 +30,7 @@ class Effects {
   ir::BufferMap sources_;
 };
 
-/// Of all kernels, without the paths that test their own alignment.
+/// Of all kernels, without their shortcuts, which test their own alignment.
 Effects effects_of(const lower::Program& program);
 
 /// The scalars in the shapes of the arguments. The kernels take each to be 1 or more.

@@ -69,7 +69,7 @@ class Adviser {
     const std::vector<ir::Var> sizes = ir::sizes_of(function.scheduled);
     for (lower::Kernel kernel : function.lowered.program->kernels) {
       if (!kernel.bound) continue;
-      kernel.body = lower::without_aligned_paths(kernel.body);  // The hints are on what the script says.
+      kernel.body = lower::without_shortcuts(kernel.body);  // The hints are on what the script says.
       const std::vector<rules::WarpAccess> accesses = rules::warp_accesses(kernel, sizes);
       llvm::append_range(hints_, rules::find_uncoalesced(accesses));
       for (rules::BankConflict& conflict :

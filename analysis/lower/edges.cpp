@@ -6,6 +6,7 @@
 #include "analysis/ir/build.h"
 #include "analysis/ir/visit.h"
 #include "analysis/lower/conditions.h"
+#include "analysis/lower/speed_passes.h"
 
 namespace heddle::lower {
 
@@ -15,6 +16,8 @@ namespace {
 
 /// No more statements than this are copied at once.
 constexpr int kMaxCopied = 96;
+
+constexpr const char* kShortcut = "<shortcut>";
 
 /// Away from the edges, each part of a conjunction holds, and no part of a disjunction does.
 Expr settled(const Expr& condition, Settle settle) {
@@ -78,6 +81,22 @@ bool may_be_copied(const Stmt& stmt) {
 
 bool is_edge(const Stmt& parent, const Stmt& child) {
   return parent.kind() == StmtKind::If && child.same(parent.as<If>()->else_body);
+}
+
+Stmt shortcut(const Expr& condition, const Stmt& fast, const Stmt& general) {
+  return Attr{kShortcut, 1, If{condition, fast, general, general.origin()}, general.origin()};
+}
+
+const If* as_shortcut(const Stmt& stmt) {
+  const auto* attr = stmt.as<Attr>();
+  return attr != nullptr && attr->key == kShortcut ? attr->body.as<If>() : nullptr;
+}
+
+Stmt without_shortcuts(const Stmt& body) {
+  return rewrite(body, [](const Stmt& stmt) {
+    const If* branch = as_shortcut(stmt);
+    return branch != nullptr ? branch->else_body : stmt;
+  });
 }
 
 }  // namespace heddle::lower

@@ -21,19 +21,19 @@ ir::Stmt unroll_loops(const ir::Stmt& nest);
 ir::Stmt peel_loops(const ir::Stmt& nest, const arith::Facts& facts);
 
 /// Moves the neighbouring elements of global memory that a loop goes through in vectors, by way of registers. That
-/// needs more of the arguments than the script does, so it is done in a second copy of the loop: see kIfAligned.
+/// needs more of the arguments than the script does, so it is done in a shortcut.
 ir::Stmt stage_vectors(const ir::Stmt& nest, const arith::Facts& facts, std::span<const ir::Var> sizes, bool noalias);
 
 /// The key of an annotation of a serial loop: how many of its trips to write out at a time.
 inline constexpr std::string_view kUnrollBy = "heddle.unroll_by";
 
-/// The key of an Attr around a branch whose `else` does the work in every case. The other side is taken only if, beside
-/// the condition, its global buffers are aligned for its vectors. In the simulator they always are.
-inline constexpr std::string_view kIfAligned = "heddle.if_aligned";
-
-/// The branch in such an Attr; null for any other statement.
-const ir::If* as_aligned_branch(const ir::Stmt& stmt);
-/// With the `else` of each such branch in its place.
-ir::Stmt without_aligned_paths(const ir::Stmt& body);
+/// A *shortcut* is a marked branch whose `else` does the work in every case, so that a launcher asks only for what that
+/// side needs. `fast` is taken if the condition holds and its global buffers are aligned for its vectors, which in the
+/// simulator they always are. These three are in edges.cpp.
+ir::Stmt shortcut(const ir::Expr& condition, const ir::Stmt& fast, const ir::Stmt& general);
+/// The branch of a shortcut; null for any other statement.
+const ir::If* as_shortcut(const ir::Stmt& stmt);
+/// With the `else` of each shortcut in its place.
+ir::Stmt without_shortcuts(const ir::Stmt& body);
 
 }  // namespace heddle::lower

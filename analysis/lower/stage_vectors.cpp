@@ -83,7 +83,8 @@ class Trip {
 
   void visit(const Stmt& stmt, bool always) {
     const StmtKind kind = stmt.kind();
-    is_plain_ = is_plain_ && kind != StmtKind::Barrier && kind != StmtKind::Assert && kind != StmtKind::While;
+    is_plain_ = is_plain_ && kind != StmtKind::Barrier && kind != StmtKind::Assert && kind != StmtKind::While &&
+                kind != StmtKind::Attr;
     for_each_expr(stmt, [&](const Expr& expr) {
       is_plain_ = is_plain_ && !has_effects(expr);
       visit(expr, always);
@@ -105,6 +106,11 @@ class Trip {
   std::vector<Var> inner_;
   bool is_plain_ = true;
 };
+
+/// What is under an attribute keeps its form: an asynchronous copy is one statement.
+bool is_closed(const Stmt& parent, const Stmt& child) {
+  return parent.kind() == StmtKind::Attr || is_edge(parent, child);
+}
 
 int widest_for(const Element& element) { return kVectorBytes / element.buffer->type.bytes(); }
 
@@ -141,8 +147,7 @@ class Stager {
       tests.push_back(tail->condition);
       fast = Stmt(tail->then_body);
     }
-    const Origin origin = stmt.origin();
-    return Attr{std::string(kIfAligned), 1, If{all_of(tests), fast, stmt, origin}, origin};
+    return shortcut(all_of(tests), fast, stmt);
   }
 
  private:
@@ -152,7 +157,7 @@ class Stager {
     const auto* loop = stmt.as<For>();
     if (Stmt result = loop != nullptr ? staged(*loop, facts) : Stmt(); result.defined()) return result;
     return map_children(stmt, [&](const Stmt& child) {
-      return is_edge(stmt, child) ? child : visit(child, access::facts_inside(stmt, child, facts));
+      return is_closed(stmt, child) ? child : visit(child, access::facts_inside(stmt, child, facts));
     });
   }
 
@@ -273,22 +278,10 @@ Stmt stage_vectors(const Stmt& nest, const Facts& facts, std::span<const Var> si
   const std::function<Stmt(const Stmt&, const Facts&)> visit = [&](const Stmt& stmt, const Facts& here) {
     if (stmt.kind() == StmtKind::For && !is_launched(stmt)) return Stager(sizes, noalias).run(stmt, here);
     return map_children(stmt, [&](const Stmt& child) {
-      return is_edge(stmt, child) ? child : visit(child, access::facts_inside(stmt, child, here));
+      return is_closed(stmt, child) ? child : visit(child, access::facts_inside(stmt, child, here));
     });
   };
   return is_launched(nest) ? visit(nest, facts) : nest;
-}
-
-const If* as_aligned_branch(const Stmt& stmt) {
-  const auto* attr = stmt.as<Attr>();
-  return attr != nullptr && attr->key == kIfAligned ? attr->body.as<If>() : nullptr;
-}
-
-Stmt without_aligned_paths(const Stmt& body) {
-  return rewrite(body, [](const Stmt& stmt) {
-    const If* branch = as_aligned_branch(stmt);
-    return branch != nullptr ? branch->else_body : stmt;
-  });
 }
 
 }  // namespace heddle::lower

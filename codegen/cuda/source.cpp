@@ -134,7 +134,7 @@ class KernelWriter {
         array("", stmt.as<ir::Allocate>()->buffer);
         break;
       case ir::StmtKind::Attr:
-        if (lower::as_aligned_branch(stmt) != nullptr) return aligned_branch(stmt.as<ir::Attr>()->body);
+        if (lower::as_shortcut(stmt) != nullptr) return shortcut(stmt.as<ir::Attr>()->body);
         break;
       case ir::StmtKind::Seq:
         break;
@@ -181,9 +181,9 @@ class KernelWriter {
   }
 
   /// Tests the pointers of which the launcher asks less than the branch's vectors do.
-  void aligned_branch(const ir::Stmt& stmt) {
+  void shortcut(const ir::Stmt& stmt) {
     const ir::If& node = *stmt.as<ir::If>();
-    const Effects uses(node.then_body);
+    const Effects uses(lower::without_shortcuts(node.then_body));
     std::vector<std::string> tests;
     for (const launch::Parameter& parameter : plan_.parameters) {
       const int bytes = parameter.flat.defined() ? uses.of(parameter.flat).widest_bytes : 0;

@@ -12,6 +12,7 @@
 #include "analysis/ir/build.h"
 #include "analysis/ir/intrinsic.h"
 #include "analysis/ir/visit.h"
+#include "analysis/lower/speed_passes.h"
 
 namespace heddle::codegen::launch {
 namespace {
@@ -92,7 +93,7 @@ std::vector<Expr> int32_limits(const Plan& plan, const arith::Facts& sizes) {
     for (const ir::Buffer& buffer : launch.kernel->buffers) {
       if (buffer->shape[0].type() == ir::kInt32) finder.add(buffer->shape[0] - 1);
     }
-    finder.visit(launch.kernel->body, launch.facts);
+    finder.visit(lower::without_shortcuts(launch.kernel->body), launch.facts);
   }
   return std::move(finder).finish();
 }

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "analysis/base/text.h"
+#include "analysis/lower/speed_passes.h"
 #include "codegen/cuda/names.h"
 #include "tests/codegen/programs.h"
 
@@ -69,6 +70,55 @@ TEST(Source, NamesASplitLoopThatIsTakenApart) {
       const int row = row_0 * 8 + row_1;
       y[row] += x[(row & 15) + k] * (int)(row / 7u);)")));
   }
+}
+
+Stmt unrolled(const Var& var, int trips, Stmt body) {
+  return ir::For{.var = var, .range = ir::range_to(trips), .kind = ir::LoopKind::Unrolled, .body = std::move(body)};
+}
+
+Array counting(int count) {
+  std::vector<int32_t> values(count);
+  std::iota(values.begin(), values.end(), 1);
+  return array(ir::kInt32, values);
+}
+
+TEST(Source, DividesAheadOfALoopAndAddressesByConstants) {
+  const Var t("t"), k("k"), j("j");
+  const Buffer x = buffer("x", ir::kInt32, {256});
+  const Buffer y = buffer("y", ir::kInt32, {96});
+  const Expr place = j * 8 + t;
+  const Expr column = floor_mod(place, 7);
+  const Expr padded = if_then_else(logical_and(logical_and(ge(column, 1), lt(k, 3)), lt(column, 6)),
+                                   at(x, floor_div(place, 7) * 50 + k * 5 + column - 1), 0);
+  const Pair pair = threads({x, y}, t, 8, loop(k, 4, unrolled(j, 3, set(y, k * 24 + place, padded))));
+  EXPECT_THAT(emit_cuda(pair.program).text, HasSubstr(R"(
+  for (int k = 0; k < 4; ++k) {
+    int* y_at = &y[k * 24 + t];
+    #pragma unroll
+    for (int j = 0; j < 3; ++j) {
+      y_at[j * 8] = inside[j] && k < 3 ? x[x_offset[j] + (k * 5 - 1)] : 0;)"));
+  expect_same_on_host(pair, {.inputs = {{"x", counting(256)}}});
+}
+
+TEST(Source, TestsTheAlignmentThatOnlyAShortcutNeeds) {
+  const Var t("t"), j("j");
+  const Buffer x = buffer("x", ir::kInt32, {32});
+  const Buffer y = buffer("y", ir::kInt32, {32});
+  const Expr own = ramp(t * 4, 1, 4);
+  const Stmt copy =
+      lower::shortcut(ir::bool_literal(true), set(y, own, at(x, own)), loop(j, 4, set(y, t * 4 + j, at(x, t * 4 + j))));
+  const Build built = build_source(threads({x, y}, t, 8, copy).program);
+  EXPECT_THAT(built.files[0].bytes, HasSubstr("if ((size_t)x % 16 == 0 && (size_t)y % 16 == 0) {"));
+  EXPECT_THAT(built.files[1].bytes, AllOf(HasSubstr("aligned to 4 bytes"), Not(HasSubstr("aligned to 16"))));
+}
+
+TEST(Header, AsksNothingOfTheSizesForAShortcut) {
+  Pair pair = two_stages();
+  const std::string plain = build_source(pair.program).files[1].bytes;
+  lower::Kernel& kernel = pair.kernel();
+  const Stmt first = set(kernel.buffers[1], kernel.grid[0].index * 4096, 0);
+  kernel.body = lower::shortcut(lt(kernel.grid[0].index, 16), first, kernel.body);
+  EXPECT_EQ(build_source(pair.program).files[1].bytes, plain);
 }
 
 TEST(Source, RefusesWhatItCannotWrite) {

@@ -60,6 +60,15 @@ TEST_F(Guards, AreLeftToTheLastTile) {
   EXPECT_EQ(tiled(7, 2), "for i < 4 { for j < 2 { if i * 2 + j < 7 { B[i * 2 + j] = A[i * 2 + j] } } }");
 }
 
+TEST_F(Guards, AreLeftToTheLastTrip) {
+  const Expr at = k * 16 + t;
+  const auto strided = [&](const Expr& extent) {
+    return body_of(in_threads({loop(k, ceil_div(extent, 16), {when(lt(at, extent), {copy(at)})})}));
+  };
+  EXPECT_EQ(strided(40), "unroll k < 2 { B[k * 16 + t] = A[k * 16 + t] }; if t < 8 { B[t + 32] = A[t + 32] }");
+  EXPECT_THAT(strided(n), testing::StartsWith("for k < n // 16 { B[k * 16 + t] = A[k * 16 + t] }; if "));
+}
+
 TEST_F(Guards, AreLeftToTheLastBlockByATestOnWhichItsThreadsAgree) {
   const Expr at = b * 128 + i * 16 + t;
   EXPECT_THAT(

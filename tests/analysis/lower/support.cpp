@@ -2,6 +2,7 @@
 
 #include "analysis/base/text.h"
 #include "analysis/ir/visit.h"
+#include "analysis/lower/speed_passes.h"
 
 namespace heddle::lower::test {
 
@@ -86,6 +87,7 @@ std::string outline(const Stmt& stmt) {
     const std::string taken = braced(concat("if ", branch->condition), branch->then_body);
     return branch->else_body.defined() ? braced(taken + " else", branch->else_body) : taken;
   }
+  if (const If* branch = as_shortcut(stmt)) return "shortcut " + outline(*branch);
   return stmt.kind() == StmtKind::Barrier ? "barrier" : "other";
 }
 
