@@ -71,8 +71,9 @@ from tvm import te
 X = te.placeholder((te.var("n"),), name="X")
 Y = te.compute(X.shape, lambda i: X[i] + 1, name="Y")
 sch = tvm.tir.Schedule(te.create_prim_func([X, Y]))
-sch.bind(sch.get_loops("Y")[0], "vthread.x")
-sch.cache_read("Y", 0, "shared")
+(i,) = sch.get_loops("Y")
+sch.bind(i, "vthread.x")
+sch.compute_at(sch.cache_read("Y", 0, "shared"), i)
 )");
   EXPECT_THAT(heddle("run a.py --replay").out, HasSubstr("expected=shared-limit result=fault fault=shared-limit"));
 }

@@ -25,6 +25,11 @@ class Draft:
         self.offered.append(mistake)
         return self.slip == len(self.offered) - 1
 
+    @property
+    def mistake(self) -> str:
+        """The one that was made, if any has been by now."""
+        return self.offered[self.slip] if self.slip is not None and self.slip < len(self.offered) else ""
+
     def write(self, line: str) -> None:
         self.lines.append(line)
 

@@ -88,7 +88,7 @@ class Kernels(Suite):
         if watched.result == "failure":
             return Outcome(Verdict.FAILURE, case, detail=watched.detail)
         if watched.result == "refused":
-            return about(Verdict.REFUSED, case, checked.having("error")[0])
+            return Outcome(Verdict.REFUSED, case, case.family, watched.detail)
         if is_accused and not is_fault:
             return Outcome(Verdict.NOT_REPLAYED, case, watched.result, f"{watched.detail}; {reason(checked)}")
         if is_accused:

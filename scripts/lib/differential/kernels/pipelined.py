@@ -6,6 +6,9 @@ from differential.draft import Draft
 from differential.kernels.dialects import Dialect, Node, TensorIr
 from differential.kernels.schedules import Place, Planner
 
+# After these, a loop has another number of statements than its pipeline has stages.
+CHANGE_THE_BODY = ("fetch not attached", "write-back inside the reduction")
+
 
 def annotate(draft: Draft, loop: str, stages: list[int], order: list[int], may_be_async: bool = True) -> None:
     draft.write(f'sch.annotate({loop}, "software_pipeline_stage", {stages})')
@@ -52,5 +55,5 @@ class Prefetcher(Planner):
             tile = self.fetch(node, index, place, may_double=False)
             if not tile.over and (not self.is_pipelined or self.draft.chance(0.15)):
                 self.last_calls.append(partial(self.calls.double_buffer, tile))
-        if self.is_pipelined:
+        if self.is_pipelined and self.draft.mistake not in CHANGE_THE_BODY:
             self.annotations.append(partial(annotate_pipeline, self.draft, place.shared, len(node.reads)))
