@@ -6,8 +6,10 @@
 #include "analysis/ir/build.h"
 #include "analysis/ir/intrinsic.h"
 #include "analysis/ir/substitute.h"
+#include "analysis/lower/async_copies.h"
 #include "analysis/lower/passes.h"
 #include "analysis/lower/refusal.h"
+#include "analysis/lower/shared_memory.h"
 #include "analysis/lower/sharing.h"
 
 namespace heddle::lower {
@@ -83,8 +85,8 @@ bool is_clear_of(const Stmt& root, const Expr& condition) {
 
 class Synchronizer {
  public:
-  Synchronizer(const Stmt& nest, arith::Prover& prover, Diagnostics& faults)
-      : sharing_(nest, false), prover_(prover), faults_(faults) {
+  Synchronizer(const Stmt& nest, std::span<const Overlay> overlays, arith::Prover& prover, Diagnostics& faults)
+      : sharing_(nest, false), overlays_(overlays), prover_(prover), faults_(faults) {
     varying_.insert(sharing_.threads().begin(), sharing_.threads().end());
     walk(nest, [&](const Stmt& stmt) {
       const auto* allocate = stmt.as<Allocate>();
@@ -96,6 +98,7 @@ class Synchronizer {
     if (!stmt.defined() || !matters(stmt)) return {.stmt = stmt};
     if (const auto* own = stmt.as<Barrier>()) {
       if (own->scope == "warp") return {.stmt = stmt};
+      if (own->scope == kAfterWait) return barrier({"the barrier of this pipeline", own->origin, {}, false, facts});
       return {.stmt = stmt, .separates = true, .needs = {{"this barrier", own->origin, {}, true, facts}}};
     }
     if (const auto* seq = stmt.as<Seq>()) {
@@ -138,11 +141,21 @@ class Synchronizer {
     return {.first = touches, .last = touches};
   }
 
-  /// The need for a barrier between the two, or, if `loop` is given, between their iterations of it.
-  std::optional<Need> hazard(const Touches& earlier, const Touches& later, const Facts& context, const Var& loop = {}) {
+  /// The need for a barrier between the two, or, if `loop` is given, between their iterations of it. If each iteration
+  /// passes a barrier, only neighbours can meet, and `each_trip` has the facts in one.
+  std::optional<Need> hazard(const Touches& earlier, const Touches& later, const Facts& context, const Var& loop = {},
+                             const Facts* each_trip = nullptr) {
     std::optional<Need> need;
     for (const Touch& b : later) {
       for (const Touch& a : earlier) {
+        if (!need && (a.writes || b.writes) && overlap(overlays_, a.buffer, b.buffer)) {
+          need = {concat("the barrier before ", quote(b.buffer->name), " takes the place of ", quote(a.buffer->name)),
+                  b.origin,
+                  {},
+                  false,
+                  context};
+        }
+        if (each_trip != nullptr && sharing_.apart_in_next_trip(a, b, *each_trip, loop)) continue;
         if (sharing_.evidently_apart(a, b, context, loop)) continue;
         // A needless barrier is harmless, and the prover is slow. It is asked only where one would be an obstacle, or
         // would stand inside a loop that fills a buffer.
@@ -183,8 +196,9 @@ class Synchronizer {
     const Facts inside = access::facts_inside(stmt, loop.body, facts);
     divergence_ += diverges ? 1 : 0;
     Synced body = visit(loop.body, inside);
+    const Facts* each_trip = body.separates ? &inside : nullptr;
     if (std::optional<Need> need =
-            loop.kind != LoopKind::Thread ? hazard(body.last, body.first, facts, loop.var) : std::nullopt) {
+            loop.kind != LoopKind::Thread ? hazard(body.last, body.first, facts, loop.var, each_trip) : std::nullopt) {
       need->facts = inside;
       body = chain(barrier(std::move(*need)), body);
     }
@@ -352,6 +366,7 @@ class Synchronizer {
   }
 
   Sharing sharing_;
+  std::span<const Overlay> overlays_;
   arith::Prover& prover_;
   Diagnostics& faults_;
   std::vector<Buffer> shared_;
@@ -361,8 +376,13 @@ class Synchronizer {
 
 }  // namespace
 
-Stmt insert_barriers(const Stmt& nest, const Facts& facts, arith::Prover& prover, Diagnostics& faults) {
-  return Synchronizer(nest, prover, faults).visit(nest, facts).stmt;
+Stmt insert_barriers(const Stmt& nest, std::span<const Overlay> overlays, const Facts& facts, arith::Prover& prover,
+                     Diagnostics& faults) {
+  const Stmt synced = Synchronizer(nest, overlays, prover, faults).visit(nest, facts).stmt;
+  const bool has_its_own = contains(nest, [](const Stmt& stmt) {
+    return stmt.kind() == StmtKind::Barrier && stmt.as<Barrier>()->scope != kAfterWait;
+  });
+  return has_its_own ? synced : narrow_barriers(synced, overlays, facts);
 }
 
 }  // namespace heddle::lower

@@ -8,7 +8,9 @@
 #include "analysis/ir/intrinsic.h"
 #include "analysis/ir/visit.h"
 #include "analysis/lower/passes.h"
+#include "analysis/lower/pipelines.h"
 #include "analysis/lower/refusal.h"
+#include "analysis/lower/shared_memory.h"
 #include "analysis/lower/speed_passes.h"
 #include "analysis/lower/warp_passes.h"
 
@@ -22,7 +24,7 @@ Stmt place(Stmt body, Release release, const arith::Facts& facts, Diagnostics& d
   body = guard_inits(body);
   // Needs the kinds of the blocks' iterators.
   const Placement placement = place_buffers(body, release);
-  const Stmt blocks = mark_addresses(mark_permuted_accesses(placement.body, release));
+  const Stmt blocks = mark_addresses(mark_permuted_accesses(mark_pipelines(placement.body, doubts), release));
   body = remove_blocks(blocks);
   const Stmt footprint = declared_footprint(blocks);
   body = compact_buffers(body, footprint.same(blocks) ? body : remove_blocks(footprint), placement.layouts, facts);
@@ -52,18 +54,24 @@ void check_sizes(const Stmt& nest, const std::vector<Var>& scalars, Diagnostics&
                        .diagnostic());
 }
 
-Stmt lower_nest(Stmt nest, const Views& globals, const Function& function, bool noalias, const arith::Facts& facts,
-                arith::Prover& prover, Lowered& lowered) {
+/// `views` has the flat views of the program's global buffers.
+Kernel lower_nest(Stmt nest, Views views, const Function& function, const Program& program, arith::Prover& prover,
+                  Lowered& lowered, Diagnostics& doubts) {
+  const arith::Facts facts = access::facts_of(function);
   nest = spread_unroll_pragmas(nest);
   // Before simplifying, which hides whether the variable of a unit loop is used.
   nest = unify_threads(nest, facts, prover, lowered.diagnostics);
   nest = interleave_virtual_threads(nest);
   nest = simplify_statements(nest, facts);
   nest = remove_implied_guards(nest, facts, prover);
+  // After simplifying, since it copies statements, and before any pass that would join them.
+  nest = pipeline_loops(nest, facts, prover, doubts);
   // Barriers may stand under these guards, but must be placed knowing that they can be skipped.
   nest = hoist_guards(nest, Guards::SameForAllThreads, facts, lowered.hoisted);
+  // Before barriers, which must keep the users of one piece of memory apart.
+  std::vector<Overlay> overlays = reuse_shared(nest);
   // After interleaving, which settles the order of accesses, and while indices still have their dimensions.
-  nest = insert_barriers(nest, facts, prover, lowered.diagnostics);
+  nest = insert_barriers(nest, overlays, facts, prover, lowered.diagnostics);
   lowered.synchronized.push_back(nest);
   // After barriers, which must be able to stand between the guards.
   nest = hoist_guards(nest, Guards::All, facts, lowered.hoisted);
@@ -71,7 +79,10 @@ Stmt lower_nest(Stmt nest, const Views& globals, const Function& function, bool 
   nest = partition_loops(nest, facts);
   nest = peel_loops(nest, facts);
   nest = permute_rows(nest, lowered.permuted.buffers);
-  nest = flatten_buffers(nest, globals);
+  for (Overlay& overlay : overlays) {
+    overlay.buffer = views.emplace(overlay.buffer, flat_view(overlay.buffer)).first->second.target;
+  }
+  nest = flatten_buffers(nest, views);
   nest = scalarize_vectors(nest);
   // Contiguity and alignment are read off flat, simplified indices.
   nest = simplify_statements(nest, facts);
@@ -79,12 +90,14 @@ Stmt lower_nest(Stmt nest, const Views& globals, const Function& function, bool 
   nest = close_matrix_calls(nest, facts, prover, lowered.diagnostics);
   nest = vectorize_loops(nest, facts);
   const std::vector<Var> sizes = sizes_of(function);
-  nest = stage_vectors(nest, facts, sizes, noalias);
+  nest = stage_vectors(nest, facts, sizes, program.noalias);
   // After vectors, each of which counts as one step.
   nest = unroll_loops(nest);
   // These two are last, since the simplifier would undo them.
   nest = factor_sizes(nest, sizes);
-  return widen_indices(nest, sizes);
+  nest = widen_indices(nest, sizes);
+  check_sizes(nest, program.scalars, lowered.diagnostics);
+  return package_kernel(nest, std::move(overlays), program);
 }
 
 /// Runs `work`, and reports why if it stops.
@@ -115,9 +128,11 @@ Lowered lower(const Function& function, arith::Prover& prover, Release release) 
   attempt(diagnostics, function.origin, [&] {
     placed.body = place(placed.body, release, facts, doubts);
     lowered.placed = placed;
+    lowered.placed->body = without_pipeline_marks(placed.body);
     check_supported(placed.body);
     placed.body = open_register_calls(open_fragment_calls(placed.body));
-    lowered.placed->body = placed.body = settle_permutations(placed.body, lowered.permuted, doubts);
+    placed.body = settle_permutations(placed.body, lowered.permuted, doubts);
+    lowered.placed->body = without_pipeline_marks(placed.body);
     check_warp_rows(placed.body, facts, prover, diagnostics);
 
     const Launches launches = split_kernels(placed.body, facts, prover, diagnostics);
@@ -126,9 +141,7 @@ Lowered lower(const Function& function, arith::Prover& prover, Release release) 
     for (const Stmt& nest : launches.nests) {
       const Origin origin = nest.origin().or_else(function.origin);
       attempt(diagnostics, origin, [&] {
-        const Stmt finished = lower_nest(nest, globals, function, program.noalias, facts, prover, lowered);
-        check_sizes(finished, program.scalars, diagnostics);
-        program.kernels.push_back(package_kernel(finished, program));
+        program.kernels.push_back(lower_nest(nest, globals, function, program, prover, lowered, doubts));
         program.kernels.back().origin = origin;
       });
     }

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <llvm/ADT/STLExtras.h>
+
 #include "analysis/base/text.h"
 #include "analysis/lower/passes.h"
 #include "analysis/lower/refusal.h"
@@ -73,11 +75,13 @@ void list_inputs(const Stmt& nest, const Program& program, Kernel& kernel) {
 
 }  // namespace
 
-Kernel package_kernel(const Stmt& nest, const Program& program) {
+Kernel package_kernel(const Stmt& nest, std::vector<Overlay> overlays, const Program& program) {
   Kernel kernel;
   kernel.name = program.name + "_kernel";
   if (!program.kernels.empty()) kernel.name += concat("_", program.kernels.size());
   kernel.body = take_shared(take_launch(nest, kernel), kernel);
+  std::erase_if(overlays, [&](const Overlay& overlay) { return !llvm::is_contained(kernel.shared, overlay.buffer); });
+  kernel.overlays = std::move(overlays);
   list_inputs(nest, program, kernel);
   return kernel;
 }

@@ -88,8 +88,10 @@ ir::Stmt simplify_statements(const ir::Stmt& nest, const arith::Facts& facts);
 /// Removes the guards, and parts of guards, that the prover decides and the simplifier did not.
 ir::Stmt remove_implied_guards(const ir::Stmt& nest, const arith::Facts& facts, arith::Prover& prover);
 
-/// Puts a barrier wherever two threads could otherwise reach one element of shared memory in the wrong order.
-ir::Stmt insert_barriers(const ir::Stmt& nest, const arith::Facts& facts, arith::Prover& prover, Diagnostics& faults);
+/// Puts a barrier wherever two threads could otherwise reach one element of shared memory in the wrong order, and
+/// between the uses of buffers that overlap.
+ir::Stmt insert_barriers(const ir::Stmt& nest, std::span<const Overlay> overlays, const arith::Facts& facts,
+                         arith::Prover& prover, Diagnostics& faults);
 
 enum class Guards : uint8_t { SameForAllThreads, All };
 
@@ -119,6 +121,6 @@ ir::Stmt factor_sizes(const ir::Stmt& nest, std::span<const ir::Var> sizes);
 ir::Stmt widen_indices(const ir::Stmt& nest, std::span<const ir::Var> sizes);
 
 /// Takes the launch and the shared buffers out of a finished nest, and lists what it uses of the program.
-Kernel package_kernel(const ir::Stmt& nest, const Program& program);
+Kernel package_kernel(const ir::Stmt& nest, std::vector<Overlay> overlays, const Program& program);
 
 }  // namespace heddle::lower

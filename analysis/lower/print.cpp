@@ -40,7 +40,14 @@ std::string to_string(const Program& program) {
   for (const Buffer& buffer : program.workspace) {
     text += concat("# workspace ", quote(buffer->name), ": ", buffer->shape[0], " of ", buffer->type, "\n");
   }
-  for (const Kernel& kernel : program.kernels) text += "\n" + to_script(as_function(kernel, program), kNewestRelease);
+  for (const Kernel& kernel : program.kernels) {
+    text += '\n';
+    for (const Overlay& overlay : kernel.overlays) {
+      text += concat("# ", quote(overlay.buffer->name), " lies at byte ", overlay.offset, " of ", overlay.buffer->scope,
+                     " memory\n");
+    }
+    text += to_script(as_function(kernel, program), kNewestRelease);
+  }
   return text;
 }
 

@@ -14,6 +14,13 @@ struct LaunchAxis {
   ir::Expr extent = 1;  ///< Over the program's scalars.
 };
 
+/// The place of a shared buffer in memory that it shares with others; see shared_memory.h.
+struct Overlay {
+  ir::Buffer buffer;
+  int64_t offset = 0;
+  int64_t bytes = 0;
+};
+
 /// What every thread of one launch runs.
 ///
 /// The body has no blocks and no thread or vectorized loops. Every buffer in it is flat: it has one dimension and a
@@ -21,6 +28,7 @@ struct LaunchAxis {
 /// lanes, which are 2, 4, 8 or 16 and span at most 16 bytes. A `local` buffer is an Allocate of constant size.
 ///
 /// No buffer has the scope `warp`. The lanes of a warp work together through the calls of warp_ops.h alone.
+/// Copies to shared memory may be asynchronous; see async_copies.h.
 struct Kernel {
   std::string name;
   std::array<LaunchAxis, 3> grid;
@@ -28,6 +36,7 @@ struct Kernel {
   std::vector<ir::Buffer> buffers;  ///< The global buffers that it uses: arguments, then workspace.
   std::vector<ir::Var> scalars;     ///< The program's scalars that it uses.
   std::vector<ir::Buffer> shared;   ///< One copy for each block, of constant size; "shared" or "shared.dyn".
+  std::vector<Overlay> overlays;    ///< For some of those.
   ir::Stmt body;
   /// Whether it has a loop bound to a block or thread axis. If not, it is one thread's work, which can be simulated but
   /// is not a CUDA kernel.

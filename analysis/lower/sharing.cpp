@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "analysis/access/accesses.h"
-#include "analysis/arith/iter_map.h"
 #include "analysis/arith/simplify.h"
 #include "analysis/ir/build.h"
 #include "analysis/ir/intrinsic.h"
@@ -54,6 +53,10 @@ bool element_tells(const arith::IterMap& map, const Touch& touch, std::span<cons
 }
 
 }  // namespace
+
+bool may_conflict(const Touch& a, const Touch& b) {
+  return a.buffer == b.buffer && (a.writes || b.writes) && !(a.exact && b.exact && boxes_are_disjoint(a, b));
+}
 
 Sharing::Sharing(const Stmt& nest, bool across_blocks) : from_memory_(let_vars(nest)) {
   walk(nest, [&](const Stmt& stmt) {
@@ -108,24 +111,35 @@ bool Sharing::are_other_slots(const Touch& a, const Touch& b, const Facts& conte
   return false;
 }
 
+bool Sharing::apart_in_next_trip(const Touch& a, Touch b, const Facts& inside, const Var& loop) const {
+  b.indices = substitute(b.indices, {{loop, loop + 1}});
+  return a.buffer == b.buffer && a.exact && b.exact && are_other_slots(a, b, inside);
+}
+
+std::optional<arith::IterMap> Sharing::map_of(const Touch& touch, const Facts& context) const {
+  const std::vector<Var> loops = running(touch.facts, context);
+  return arith::IterMap::detect(touch.indices, loops, bool_literal(true), without_edge_guards(touch.facts, loops));
+}
+
 bool Sharing::evidently_apart(const Touch& a, const Touch& b, const Facts& context, const Var& loop) const {
-  if (threads_.empty() || a.buffer != b.buffer || (!a.writes && !b.writes)) return true;
+  if (threads_.empty() || !may_conflict(a, b)) return true;
   if (!a.exact || !b.exact) return false;
-  if (boxes_are_disjoint(a, b) || (!loop.defined() && are_other_slots(a, b, context))) return true;
+  if (!loop.defined() && are_other_slots(a, b, context)) return true;
   const Touch& writer = a.writes ? a : b;
   const auto both_tell = [&](std::span<const Var> owners) {
     if (!may_tell(a, owners) || !may_tell(b, owners)) return false;
-    const std::vector<Var> loops = running(writer.facts, context);
-    const auto map =
-        arith::IterMap::detect(writer.indices, loops, bool_literal(true), without_edge_guards(writer.facts, loops));
+    const std::optional<arith::IterMap> map = map_of(writer, context);
     return map && element_tells(*map, a.writes ? b : a, owners) && element_tells(*map, writer, owners);
   };
   return (loop.defined() && both_tell({&loop, 1})) || both_tell(threads_);
 }
 
-Sharing::Other Sharing::other_thread(const Facts& first, const Facts& second, const Facts& context) const {
+Sharing::Other Sharing::other_thread(const Facts& first, const Facts& second, const Facts& context,
+                                     const Var& loop) const {
   Other other{{}, second.is_complete() ? first : first.incomplete()};
-  for (const Var& var : running(second, context)) {
+  std::vector<Var> own = running(second, context);
+  if (loop.defined()) own.insert(own.begin(), loop);
+  for (const Var& var : own) {
     const Var twin = var.fresh();
     const Range& range = second.find(var)->range;
     const bool exact = is_exact(range.min) && is_exact(range.extent);
@@ -138,14 +152,58 @@ Sharing::Other Sharing::other_thread(const Facts& first, const Facts& second, co
   return other;
 }
 
+Sharing::Other Sharing::meeting(const Touch& a, const Touch& b, const Facts& context, const Var& loop) const {
+  Other other = other_thread(a.facts, b.facts, context, loop);
+  for (size_t dim = 0; dim < a.indices.size(); ++dim) {
+    other.both = other.both.assuming(eq(a.indices[dim], substitute(b.indices[dim], other.vars)));
+  }
+  return other;
+}
+
+bool Sharing::keep_order(const Touch& a, const Touch& b, const Facts& inside, const Var& loop, int64_t lead,
+                         arith::Prover& prover) const {
+  if (!a.exact || !b.exact) return false;
+  const Other other = meeting(a, b, inside, loop);
+  const Expr gap = loop - other.vars.at(loop);
+  const Expr kept = logical_or(le(gap, std::min<int64_t>(lead, 0)), gt(gap, std::max<int64_t>(lead, 0)));
+  return prover.prove(kept, other.both).proved();
+}
+
+bool Sharing::element_decides(const Touch& touch, std::span<const Expr> values, const Facts& context,
+                              arith::Prover& prover) const {
+  if (!touch.exact || !std::all_of(values.begin(), values.end(), [&](const Expr& value) { return is_exact(value); })) {
+    return false;
+  }
+  std::vector<Var> used = running(touch.facts, context);
+  std::erase_if(used, [&](const Var& var) {
+    return std::none_of(values.begin(), values.end(), [&](const Expr& value) { return uses(value, var); });
+  });
+  if (const auto map = map_of(touch, context); map && element_tells(*map, touch, used)) return true;
+  const Other other = meeting(touch, touch, context);
+  return std::all_of(values.begin(), values.end(), [&](const Expr& value) {
+    return prover.prove(eq(value, substitute(value, other.vars)), other.both).proved();
+  });
+}
+
+bool Sharing::element_tells_owner(std::span<const Touch> touches, const Buffer& buffer, const Expr& owner,
+                                  const Facts& context) const {
+  if (arith::simplify(owner, context).as_int()) return true;
+  std::optional<arith::IterMap> map;
+  return std::all_of(touches.begin(), touches.end(), [&](const Touch& touch) {
+    if (touch.buffer != buffer) return true;
+    if (touch.exact && !map) map = map_of(touch, context);
+    if (!touch.exact || !map) return false;
+    const VarMap inverse = map->inverse(touch.indices);
+    return std::all_of(threads_.begin(), threads_.end(), [&](const Var& thread) { return inverse.contains(thread); }) &&
+           arith::evidently_equal(substitute(owner, inverse), owner, touch.facts);
+  });
+}
+
 arith::Verdict Sharing::prove_apart(const Touch& a, const Touch& b, const Facts& context, const Var& loop,
                                     arith::Prover& prover) const {
   if (!a.exact || !b.exact) return {};
-  const Other other = other_thread(a.facts, b.facts, context);
+  const Other other = meeting(a, b, context);
   Facts facts = other.both;
-  for (size_t dim = 0; dim < a.indices.size(); ++dim) {
-    facts = facts.assuming(eq(a.indices[dim], substitute(b.indices[dim], other.vars)));
-  }
   if (loop.defined()) {
     if (!other.vars.contains(loop)) return {};
     facts = facts.assuming(lt(loop, other.vars.at(loop)));

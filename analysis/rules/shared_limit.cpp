@@ -1,6 +1,6 @@
-/// `shared-limit`: the shared buffers that a kernel needs at one time take more memory than a block has. Buffers whose
-/// uses do not overlap are not added up, since TVM lets those share their storage. A buffer in the scope "shared" is
-/// laid out when the kernel is compiled, so it must fit at all sizes.
+/// `shared-limit`: the shared buffers that a kernel needs at one time take more memory than a block has. Each version
+/// in a pipeline counts. Buffers whose uses do not overlap are not added up, since they share storage. A buffer in the
+/// scope "shared" is laid out when the kernel is compiled, so it must fit at all sizes.
 
 #include <algorithm>
 #include <unordered_map>
@@ -9,13 +9,17 @@
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/lower/edit.h"
+#include "analysis/lower/shared_memory.h"
 #include "analysis/rules/nests.h"
 #include "analysis/rules/rule.h"
 
 namespace heddle::rules {
 namespace {
 
+using lower::is_dynamic;
 using Buffers = std::vector<ir::Buffer>;
+
+constexpr int64_t kBeyondAnyMemory = int64_t{1} << 48;
 
 /// The shared memory of one launch.
 struct Demand {
@@ -23,6 +27,19 @@ struct Demand {
   ir::Stmt body;
   arith::Facts facts;
   Origin origin;
+  bool is_laid_out = false;  ///< Whether it is a finished kernel's.
+  std::vector<lower::Overlay> overlays;
+
+  /// What the kernel really takes of static or of dynamic memory, which its manifest says too.
+  int64_t allocated(bool dynamic) const {
+    const int64_t alignment = dynamic ? lower::kDynamicAlignment : lower::kStaticAlignment;
+    int64_t total = lower::pool_bytes(overlays, dynamic);
+    for (const ir::Buffer& buffer : buffers) {
+      if (is_dynamic(buffer) != dynamic || lower::find_overlay(overlays, buffer) != nullptr) continue;
+      total += (std::min(bytes_of(buffer, facts), kBeyondAnyMemory) + alignment - 1) / alignment * alignment;
+    }
+    return total;
+  }
 
   int64_t bytes(const Buffers& some) const {
     arith::Interval total = arith::Interval::point(0);
@@ -30,8 +47,6 @@ struct Demand {
     return total.lo;
   }
 };
-
-bool is_dynamic(const ir::Buffer& buffer) { return buffer->scope == "shared.dyn"; }
 
 /// Leaves out a buffer that lowering would still shrink, since it stands outside the blocks, or that launches share.
 Demand demand_of(const Nest& nest, const std::vector<Nest>& all) {
@@ -78,8 +93,8 @@ Buffers peak(const Buffers& buffers, const Demand& demand) {
   return heaviest;
 }
 
-Fault too_much(const Demand& demand, const Buffers& live, const Arch& arch) {
-  const int64_t bytes = demand.bytes(live);
+Fault too_much(const Demand& demand, const Buffers& live, int64_t allocated, const Arch& arch) {
+  const int64_t bytes = demand.is_laid_out ? std::max(allocated, demand.bytes(live)) : demand.bytes(live);
   const bool fits_dynamic = demand.bytes(peak(demand.buffers, demand)) <= arch.shared_bytes;
   const std::string limit = fits_dynamic ? concat("the scope \"shared\" holds at most ", arch.static_shared_bytes)
                                          : concat(arch.name, " has ", arch.shared_bytes);
@@ -100,17 +115,19 @@ Fault too_much(const Demand& demand, const Buffers& live, const Arch& arch) {
 std::optional<Fault> check_total(const Demand& demand, const Arch& arch) {
   Buffers fixed = demand.buffers;
   std::erase_if(fixed, is_dynamic);
-  if (demand.bytes(demand.buffers) <= arch.shared_bytes && demand.bytes(fixed) <= arch.static_shared_bytes) return {};
+  const int64_t all = demand.allocated(false) + demand.allocated(true);
+  if (all <= arch.shared_bytes && demand.allocated(false) <= arch.static_shared_bytes) return {};
   if (const Buffers live = peak(demand.buffers, demand); demand.bytes(live) > arch.shared_bytes) {
-    return too_much(demand, live, arch);
+    return too_much(demand, live, all, arch);
   }
   if (const Buffers live = peak(fixed, demand); demand.bytes(live) > arch.static_shared_bytes) {
-    return too_much(demand, live, arch);
+    return too_much(demand, live, demand.allocated(false), arch);
   }
+  if (!demand.is_laid_out) return {};
   return Fault{.diagnostic = {.rule = "not-analyzed",
                               .severity = Severity::Hint,
-                              .message = "the shared buffers fit only if some reuse the memory of others, which Heddle "
-                                         "does not arrange",
+                              .message = concat("Heddle lays the shared buffers out in ", all,
+                                                " bytes, which is too much; a tighter layout may fit"),
                               .origin = demand.origin},
                .only_on_gpu = true};
 }
@@ -144,7 +161,8 @@ Faults check_shared_limits(State& state) {
     if (fault) faults.push_back(*std::move(fault));
   };
   for (const lower::Kernel& kernel : state.kernels()) {
-    add(check_total({kernel.shared, kernel.body, access::facts_of(state.function()), kernel.origin}, state.arch()));
+    const arith::Facts facts = access::facts_of(state.function());
+    add(check_total({kernel.shared, kernel.body, facts, kernel.origin, true, kernel.overlays}, state.arch()));
   }
   if (!lowered.placed || !faults.empty()) return faults;
   // Without kernels, the placed function still says how large the buffers are.

@@ -3,7 +3,7 @@
 ///     sch.annotate(k, "software_pipeline_stage", [1, 0])    # The product would run before its fetch.
 ///     sch.annotate(k, "software_pipeline_order", [0, 1])
 ///
-/// Heddle's own kernels run the loop as it is written.
+/// Heddle's own kernels run such a loop as it is written.
 
 #include <algorithm>
 #include <set>
@@ -12,6 +12,7 @@
 #include "analysis/ir/thread.h"
 #include "analysis/ir/visit.h"
 #include "analysis/lower/edit.h"
+#include "analysis/lower/pipelines.h"
 #include "analysis/rules/rule.h"
 
 namespace heddle::rules {
@@ -19,24 +20,11 @@ namespace {
 
 using ir::Stmt;
 
-constexpr std::string_view kStage = "software_pipeline_stage";
-constexpr std::string_view kOrder = "software_pipeline_order";
-
-/// Empty unless the loop has a list of numbers under that key.
-std::vector<int64_t> numbers_of(const ir::For& loop, std::string_view key) {
-  const auto found = loop.annotations.find(key);
-  if (found == loop.annotations.end()) return {};
-  std::vector<int64_t> numbers;
-  for (const ir::AttrValue& item : found->second.items) {
-    if (!item.scalar.defined() || !item.scalar.as_int()) return {};
-    numbers.push_back(*item.scalar.as_int());
-  }
-  return numbers;
-}
-
 /// Whether TVM's earlier passes may make several statements of one that has this in it.
 bool may_multiply(const Stmt& stmt) {
-  if (const auto* block = stmt.as<ir::Block>()) return block->annotations.contains("auto_copy");
+  if (const auto* block = stmt.as<ir::Block>()) {
+    return block->annotations.contains("auto_copy") || lower::has_staged_copy(stmt);
+  }
   const auto* loop = stmt.as<ir::For>();
   if (loop == nullptr) return false;
   const auto reduces_across = [&](const Stmt& inner) {
@@ -45,20 +33,48 @@ bool may_multiply(const Stmt& stmt) {
              return iter.kind == ir::IterKind::Reduce && ir::uses(iter.value, loop->var);
            });
   };
-  return loop->annotations.contains(kStage) ||
+  return loop->annotations.contains(lower::kStages) ||
          (ir::thread_axis_of(*loop) && (loop->body.as<ir::Seq>() != nullptr || ir::contains(stmt, reduces_across)));
+}
+
+std::vector<Stmt> parts_of(const ir::For& loop);
+
+/// What the prologue, the steady state and the epilogue of a pipeline run. None where that is not certain.
+std::vector<Stmt> phases_of(const ir::For& loop) {
+  const std::vector<int64_t> stages = lower::numbers_of(loop, lower::kStages);
+  const std::vector<Stmt> parts = parts_of(loop);
+  if (parts.empty() || parts.size() != stages.size()) return {};
+  const int64_t last = *std::max_element(stages.begin(), stages.end());
+  std::vector<Stmt> early;
+  std::vector<Stmt> late;
+  for (size_t i = 0; i < parts.size(); ++i) {
+    if (stages[i] < last) early.push_back(parts[i]);
+    if (stages[i] > 0) late.push_back(parts[i]);
+  }
+  if (early.empty() || loop.range.extent.as_int().value_or(0) <= last) return {};
+  return {ir::sequence(early), ir::sequence(parts), ir::sequence(late)};
 }
 
 /// The statements that the annotations number. None where that is not certain.
 std::vector<Stmt> parts_of(const ir::For& loop) {
   const auto* block = loop.body.as<ir::Block>();
   const auto* body = (block != nullptr && block->iters.empty() ? block->body : loop.body).as<ir::Seq>();
-  const auto is_one = [](const Stmt& part) { return part.as<ir::For>() != nullptr || part.as<ir::Block>() != nullptr; };
-  if (body == nullptr || !std::all_of(body->stmts.begin(), body->stmts.end(), is_one) ||
-      ir::contains(loop.body, may_multiply)) {
-    return {};
+  if (body == nullptr) return {};
+  std::vector<Stmt> parts;
+  for (const Stmt& part : body->stmts) {
+    const auto* inner = part.as<ir::For>();
+    if (inner != nullptr && inner->annotations.contains(lower::kStages)) {
+      const std::vector<Stmt> phases = phases_of(*inner);
+      if (phases.empty()) return {};
+      parts.insert(parts.end(), phases.begin(), phases.end());
+      continue;
+    }
+    const auto* own = part.as<ir::Block>();
+    const bool is_one = own != nullptr ? !own->init.defined() && own->body.as<ir::Seq>() == nullptr : inner != nullptr;
+    if (!is_one || ir::contains(part, may_multiply)) return {};
+    parts.push_back(part);
   }
-  return body->stmts;
+  return parts;
 }
 
 /// A buffer that the one writes and the other reads; none if there is none.
@@ -84,8 +100,8 @@ ir::Buffer handed_over(const Stmt& producer, const Stmt& consumer) {
 }
 
 std::optional<Fault> check_pipeline(const ir::For& loop) {
-  const std::vector<int64_t> stages = numbers_of(loop, kStage);
-  const std::vector<int64_t> order = numbers_of(loop, kOrder);
+  const std::vector<int64_t> stages = lower::numbers_of(loop, lower::kStages);
+  const std::vector<int64_t> order = lower::numbers_of(loop, lower::kOrder);
   const std::vector<Stmt> parts = stages.empty() || order.empty() ? std::vector<Stmt>() : parts_of(loop);
   if (parts.empty()) return {};
   const auto fault = [&](const std::string& problem, std::string help) {

@@ -80,7 +80,7 @@ void annotate(const Nest& nest, ir::Block& block) {
           {.items = {{output}, {dim}, {marks->align_factor}, {marks->align_offset}}});
     }
   }
-  if (nest.stage->double_buffer) block.annotations["double_buffer_scope"] = {0};
+  if (nest.stage->double_buffer) block.annotations["double_buffer"] = {1};
 }
 
 class Translator {

@@ -6,9 +6,12 @@
 #include "analysis/ir/build.h"
 #include "analysis/ir/intrinsic.h"
 #include "analysis/ir/visit.h"
+#include "analysis/lower/async_copies.h"
 #include "analysis/lower/edit.h"
+#include "analysis/lower/shared_memory.h"
 #include "analysis/lower/speed_passes.h"
 #include "codegen/cuda/addresses.h"
+#include "codegen/cuda/async_copies.h"
 #include "codegen/cuda/expressions.h"
 #include "codegen/cuda/matrices.h"
 #include "codegen/cuda/positions.h"
@@ -75,13 +78,16 @@ class KernelWriter {
   void shared_memory() {
     if (!launch_.dynamic_shared_bytes.is_int(0))
       text_.line("extern __shared__ __align__(32) unsigned char heddle_shared[];");
+    if (const int64_t bytes = lower::pool_bytes(kernel_.overlays, false); bytes > 0)
+      text_.line("__shared__ __align__(32) unsigned char heddle_pool[", bytes, "];");
     for (const launch::Shared& shared : launch_.shared) {
       if (!shared.offset.defined()) {
         array("__shared__ ", shared.buffer);
         continue;
       }
       const std::string type = syntax_.type(shared.buffer->type);
-      text_.line(type, "* const ", exprs_.declare(shared.buffer), " = (", type, "*)&heddle_shared[",
+      text_.line(type, "* const ", exprs_.declare(shared.buffer), " = (", type,
+                 lower::is_dynamic(shared.buffer) ? "*)&heddle_shared[" : "*)&heddle_pool[",
                  shared.offset.as_int() ? concat(*shared.offset.as_int()) : exprs_.whole(shared.offset), "];");
     }
   }
@@ -107,6 +113,8 @@ class KernelWriter {
     if (!stmt.defined()) return;
     const llvm::SaveAndRestore<Origin> place(exprs_.origin, stmt.origin().or_else(exprs_.origin));
     for (const Position& position : positions_before(stmt)) exprs_.abbreviate(position.name, position.value);
+    const llvm::SaveAndRestore<bool> late(is_async_, is_async_ || lower::is_async(stmt));
+    if (const std::optional<std::string> text = async_text(stmt, is_async_, syntax_, exprs_)) return text_.line(*text);
     switch (stmt.kind()) {
       case ir::StmtKind::For:
         return loop(with_windows(stmt));
@@ -234,6 +242,7 @@ class KernelWriter {
   ExprWriter exprs_;
   Effects effects_;
   MatrixWriter matrices_;
+  bool is_async_ = false;  ///< Whether copies here may be late.
   std::vector<Window> windows_;
   std::unordered_map<ir::Buffer, std::string> pointers_;  ///< The names of the global buffers.
 };

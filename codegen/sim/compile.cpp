@@ -4,6 +4,8 @@
 #include "analysis/base/text.h"
 #include "codegen/error.h"
 #include "codegen/sim/compiler.h"
+#include "codegen/sim/late_copies.h"
+#include "codegen/sim/overlays.h"
 
 namespace heddle::codegen::sim {
 namespace {
@@ -33,7 +35,7 @@ int64_t evaluate(const ir::Expr& expr, const Bindings& bindings, Origin origin) 
 }
 
 KernelCode compile_kernel(const lower::Kernel& kernel, const Bindings& bindings, bool is_watched) {
-  KernelCode result{.shared = kernel.shared, .origin = kernel.origin};
+  KernelCode result{.shared = kernel.shared, .overlays = kernel.overlays, .origin = kernel.origin};
   Compiler compiler({.subject = Compiler::Subject::Kernel, .is_watched = is_watched}, bindings, kernel.origin);
   const auto declare = [&](std::string_view level, const auto& axes, auto& extents, auto& indices) {
     for (size_t axis = 0; axis < axes.size(); ++axis) {
@@ -49,7 +51,7 @@ KernelCode compile_kernel(const lower::Kernel& kernel, const Bindings& bindings,
   }
   for (const ir::Buffer& buffer : kernel.buffers) compiler.declare_buffer(buffer, false);
   for (const ir::Buffer& buffer : kernel.shared) compiler.declare_buffer(buffer, false);
-  result.code = std::move(compiler).finish(kernel.body);
+  result.code = std::move(compiler).finish(with_overlays(with_late_copies(kernel.body, is_watched), kernel.overlays));
   return result;
 }
 

@@ -28,6 +28,7 @@ struct KernelCode {
   Register lane = 0;
   std::array<std::string, 3> block_names;  ///< Of the loops that are bound to blockIdx.
   std::vector<ir::Buffer> shared;
+  std::vector<lower::Overlay> overlays;
   Origin origin;
 };
 

@@ -7,6 +7,7 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "analysis/base/text.h"
+#include "analysis/lower/shared_memory.h"
 #include "codegen/array.h"
 #include "codegen/error.h"
 #include "codegen/sim/exchange.h"
@@ -182,11 +183,12 @@ void check_launch(const KernelCode& kernel, const rules::Arch& arch) {
     check("launch-limit", kernel.grid[axis], concat("blocks along blockIdx.", "xyz"[axis]), arch.grid[axis]);
   }
   check("launch-limit", element_count(kernel.block), "threads in a block", arch.threads_per_block);
-  int64_t fixed = 0;
-  int64_t dynamic = 0;
+  int64_t fixed = lower::pool_bytes(kernel.overlays, false);
+  int64_t dynamic = lower::pool_bytes(kernel.overlays, true);
   for (const Memory& memory : kernel.code.memories) {
     if (!llvm::is_contained(kernel.shared, memory.buffer)) continue;
-    (memory.buffer->scope == "shared.dyn" ? dynamic : fixed) += memory.bytes();
+    if (lower::find_overlay(kernel.overlays, memory.buffer) != nullptr) continue;
+    (lower::is_dynamic(memory.buffer) ? dynamic : fixed) += memory.bytes();
   }
   check("shared-limit", fixed, "bytes of static shared memory", arch.static_shared_bytes);
   check("shared-limit", fixed + dynamic, "bytes of shared memory", arch.shared_bytes);

@@ -50,3 +50,15 @@ def test_too_many_stages_where_nothing_is_built():
     sch, tiles = fetch_and_multiply()
     sch.annotate(tiles, "software_pipeline_stage", [0, 0, 1])
     sch.annotate(tiles, "software_pipeline_order", [0, 1, 2])  # expect: warning[invalid-pipeline]
+
+
+def test_inner_prologue_before_the_fetch_that_it_reads():
+    sch, tiles = fetch_and_multiply()
+    terms = sch.get_loops(sch.get_block("Y"))[-1]
+    sch.compute_at(sch.cache_read(sch.get_block("Y"), 1, "local"), terms)
+    sch.decompose_reduction(sch.get_block("Y"), tiles)
+    sch.annotate(terms, "software_pipeline_stage", [0, 1])
+    sch.annotate(terms, "software_pipeline_order", [0, 1])
+    sch.annotate(tiles, "software_pipeline_stage", [0, 0, 1, 1])
+    sch.annotate(tiles, "software_pipeline_order", [2, 1, 0, 3])  # expect: error[invalid-pipeline]
+    tvm.build(sch.mod, target="cuda")
