@@ -16,21 +16,18 @@
 #include "codegen/sim/compare.h"
 #include "codegen/sim/sample.h"
 #include "codegen/sim/simulate.h"
-#include "codegen/sim/slice.h"
 
 namespace heddle::codegen {
 namespace {
 
 using sim::Bytes;
+using sim::Trial;
 
 constexpr int kJitteredRuns = 5;
 /// Of an argument that is written: its first contents, each side's memory, and the two arrays that are compared.
 constexpr double kCopies = 5;
 /// A simulation may take this many times the operations of a sample before it is itself one.
 constexpr double kSimulatedSamples = 10;
-/// A sample has about this many patches at least, which are as large as that allows.
-constexpr double kLeastPatches = 16;
-constexpr std::array<int64_t, 3> kPatchSizes = {256, 16, 1};
 
 std::string rounded(double number) {
   std::array<char, 32> text{};
@@ -62,21 +59,6 @@ bool has_poison(const Bytes& memory, ir::Type type) {
   }
   return false;
 }
-
-/// One run of each side, and their comparison.
-struct Trial {
-  ir::Function unscheduled;
-  std::optional<sim::Code> reference;
-  std::vector<sim::KernelCode> kernels;  ///< None if they are launched elsewhere.
-  std::optional<Patch> patch;            ///< What is compared, if not all.
-
-  double simulated() const {
-    double total = 0;
-    for (const sim::KernelCode& kernel : kernels) total += cost_of(kernel).operations;
-    return total;
-  }
-  double operations() const { return std::max(simulated(), reference ? reference->operations : 0); }
-};
 
 class Runner {
  public:
@@ -186,16 +168,10 @@ class Runner {
     return false;
   }
 
-  std::vector<sim::KernelCode> compile(const lower::Program& program) const {
-    std::vector<sim::KernelCode> kernels;
-    for (const lower::Kernel& kernel : program.kernels) kernels.push_back(sim::compile_kernel(kernel, bindings_));
-    return kernels;
-  }
-
   void plan() {
     Trial& whole = trials_.emplace_back(Trial{.unscheduled = unscheduled_, .patch = options_.only});
     if (!has_work()) return;
-    if (!options_.launcher) whole.kernels = compile(program_);
+    if (!options_.launcher) whole.kernels = sim::compile_kernels(program_, bindings_);
     if (!is_comparable()) return drop_reference(layout_change());
     try {
       whole.reference = sim::compile_function(unscheduled_, bindings_, sim::Rounding::Exact);
@@ -205,64 +181,22 @@ class Runner {
     const double operations = whole.operations();
     const bool is_long = operations > options_.sample_operations * (options_.launcher ? 1 : kSimulatedSamples);
     if (!is_long || (!options_.launcher && !options_.outputs.empty())) return;
-    if (std::vector<Trial> trials = sample(std::min(operations / 2, options_.max_operations)); !trials.empty()) {
+    std::vector<size_t> outputs;
+    for (const Buffer& buffer : buffers_) {
+      if (buffer.written) outputs.push_back(buffer.position);
+    }
+    if (std::vector<Trial> trials = sampler_.plan(outputs, std::min(operations / 2, options_.max_operations));
+        !trials.empty()) {
       trials_ = std::move(trials);
     } else if (options_.launcher && operations > options_.max_operations) {
       drop_reference(concat("it would take about ", rounded(operations), " operations, and a part of it no fewer"));
     }
   }
 
-  /// With the reference alone.
-  std::optional<Trial> trial_of(const Patch& patch) const {
-    const std::optional<ir::Function> function = sim::slice(unscheduled_, bindings_, patch);
-    if (!function) return std::nullopt;
-    return Trial{*function, sim::compile_function(*function, bindings_, sim::Rounding::Exact), {}, patch};
-  }
-
-  std::vector<Patch> patches_of(const Buffer& output, double operations) const {
-    std::vector<Patch> patches;
-    for (const int64_t size : kPatchSizes) {
-      patches = sim::sample_of(output.position, output.layout.shape, size, options_.seed);
-      const std::optional<Trial> trial = patches.empty() ? std::nullopt : trial_of(patches.front());
-      if (!trial || trial->operations() * kLeastPatches <= operations) break;
-    }
-    return patches;
-  }
-
-  /// Trials for some patches of each output. None if there is no such sample within `limit` operations.
-  std::vector<Trial> sample(double limit) const {
-    constexpr size_t kCornersAndInside = 3;
-    const double share = options_.sample_operations / static_cast<double>(result_.written.size());
-    std::vector<Trial> trials;
-    for (const Buffer& buffer : buffers_) {
-      if (!buffer.written) continue;
-      const std::vector<Patch> patches = patches_of(buffer, share);
-      double spent = 0;
-      for (size_t i = 0; i < patches.size() && (i < kCornersAndInside || spent < share); ++i) {
-        std::optional<Trial> trial = trial_of(patches[i]);
-        if (!trial) return {};
-        if (!options_.launcher) {
-          const std::optional<lower::Program> part = sim::slice(program_, bindings_, patches[i]);
-          if (!part) return {};
-          trial->kernels = compile(*part);
-        }
-        spent += trial->operations();
-        if (spent > limit) return {};
-        trials.push_back(*std::move(trial));
-      }
-      limit -= spent;
-    }
-    return trials;
-  }
-
   void sample_unwritten() {
-    std::vector<Patch> sampled;
-    for (const Trial& trial : trials_) sampled.push_back(*trial.patch);
     for (const Buffer& buffer : buffers_) {
       if (!buffer.written || !result_.message.empty()) continue;
-      for (const Patch& patch : sim::unwritten_in(buffer.position, buffer.layout.gather(buffer.got), sampled)) {
-        if (std::optional<Trial> trial = trial_of(patch)) trials_.push_back(*std::move(trial));
-      }
+      sampler_.add_unwritten(buffer.position, buffer.layout.gather(buffer.got), trials_);
     }
   }
 
@@ -478,6 +412,7 @@ class Runner {
   RunResult& result_;
   std::mt19937_64 chance_;
   sim::Bindings bindings_;
+  sim::Sampler sampler_{unscheduled_, program_, bindings_, options_};
   std::vector<Buffer> buffers_;
   std::vector<Trial> trials_;  ///< One for the whole, or one for each patch of a sample.
   size_t done_ = 0;

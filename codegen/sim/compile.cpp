@@ -55,6 +55,12 @@ KernelCode compile_kernel(const lower::Kernel& kernel, const Bindings& bindings,
   return result;
 }
 
+std::vector<KernelCode> compile_kernels(const lower::Program& program, const Bindings& bindings) {
+  std::vector<KernelCode> kernels;
+  for (const lower::Kernel& kernel : program.kernels) kernels.push_back(compile_kernel(kernel, bindings));
+  return kernels;
+}
+
 Code compile_function(const ir::Function& function, const Bindings& bindings, Rounding rounding) {
   return compile(function, bindings, {.subject = Compiler::Subject::Function, .rounding = rounding});
 }

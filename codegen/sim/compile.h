@@ -34,6 +34,7 @@ struct KernelCode {
 
 /// `is_watched` adds the instructions that shadow memory needs.
 KernelCode compile_kernel(const lower::Kernel& kernel, const Bindings& bindings, bool is_watched = false);
+std::vector<KernelCode> compile_kernels(const lower::Program& program, const Bindings& bindings);
 
 enum class Rounding : uint8_t {
   Exact,
