@@ -14,15 +14,18 @@ std::string function(const std::string& signature, const std::string& assembly, 
 }
 
 /// Only a copy of 16 bytes can go past the first level of cache.
-std::string copy_function(const std::string& name, int bytes, bool may_fill) {
-  const std::string word = bytes == 4 ? "int" : concat("int", bytes / 4);
-  const std::string source = concat("*(const ", word, "*)from");
-  return function(
-      concat(name, "(void* to, const void* from", may_fill ? ", bool reads)" : ")"),
-      concat("\"cp.async.", bytes == 16 ? "cg" : "ca", ".shared.global.L2::128B [%0], [%1], ", bytes,
-             may_fill ? ", %2" : "", ";\"\n      :\n      : \"r\"((unsigned)__cvta_generic_to_shared(to)), \"l\"(from)",
-             may_fill ? concat(", \"r\"(reads ? ", bytes, " : 0)") : "", "\n      : \"memory\""),
-      concat("*(", word, "*)to = ", may_fill ? concat("reads ? ", source, " : ", word, "{}") : source, ';'));
+std::string copy_function(const std::string& name, ir::Type type, bool may_fill, Syntax& syntax) {
+  const int bytes = type.bytes();
+  const std::string element = syntax.type(type.element());
+  const std::string whole = syntax.type(type);
+  const std::string instruction = concat("cp.async.", bytes == 16 ? "cg" : "ca", ".shared.global.L2::128B [%0], [%1], ",
+                                         bytes, may_fill ? ", %2;" : ";");
+  const std::string inputs = concat(R"("r"((unsigned)__cvta_generic_to_shared(to)), "l"(from))",
+                                    may_fill ? concat(", \"r\"(reads ? ", bytes, " : 0)") : "");
+  return function(concat(name, '(', element, "* to, const ", element, "* from", may_fill ? ", bool reads)" : ")"),
+                  concat('"', instruction, "\"\n      :\n      : ", inputs, "\n      : \"memory\""),
+                  concat("using Whole = ", whole, "; *(Whole*)to = ",
+                         may_fill ? "reads ? *(const Whole*)from : Whole{};" : "*(const Whole*)from;"));
 }
 
 const ir::Expr& first_lane(const ir::Expr& index) { return index.is(ir::Op::Ramp) ? index[0] : index; }
@@ -33,7 +36,7 @@ std::optional<std::string> copy_text(const ir::Store& store, Syntax& syntax, Exp
   const bool may_fill = copy->condition.defined();
   const int bytes = copy->source.type().bytes();
   const std::string name = concat("heddle_async_copy", bytes, may_fill ? "_or_zero" : "");
-  syntax.define(copy_function(name, bytes, may_fill));
+  syntax.define(copy_function(name, copy->source.type(), may_fill, syntax));
 
   const std::string to = exprs.element(store.buffer, exprs.scalar(first_lane(store.indices[0])));
   Code index = exprs.scalar(first_lane(copy->source[0]));
