@@ -178,7 +178,7 @@ class RegisterCalls {
     Step step{*call};
     for (const CallOperand& operand : call->operands) {
       const ir::Match* tile = tile_of(buffer_at(operand.pointer));
-      if (tile == nullptr) return false;
+      if (tile == nullptr || call->holds(step.elements.size()) != (tile->buffer->scope == "warp")) return false;
       // The lanes read before they write, which loops do not.
       if (!step.elements.empty() && tile_of(step.elements[0].buffer())->source.buffer == tile->source.buffer)
         return false;

@@ -40,6 +40,9 @@ struct RegisterCall {
   std::vector<CallOperand> operands;  ///< The target, and then the sources.
   int depth = 0;
   bool transposed = false;
+
+  /// Whether that operand is in the lanes' registers, and not in memory.
+  bool holds(size_t operand) const { return kind == Kind::Multiply || operand == (kind == Kind::Store ? 1 : 0); }
 };
 
 /// The variables in which a RegisterCall is written.

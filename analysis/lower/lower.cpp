@@ -21,14 +21,14 @@ using namespace ir;
 namespace {
 
 Stmt place(Stmt body, Release release, const arith::Facts& facts, Diagnostics& doubts) {
-  body = guard_inits(body);
+  body = spread_copies(guard_inits(body));
   // Needs the kinds of the blocks' iterators.
   const Placement placement = place_buffers(body, release);
   const Stmt blocks = mark_addresses(mark_permuted_accesses(mark_pipelines(placement.body, doubts), release));
   body = remove_blocks(blocks);
   const Stmt footprint = declared_footprint(blocks);
   body = compact_buffers(body, footprint.same(blocks) ? body : remove_blocks(footprint), placement.layouts, facts);
-  return resolve_addresses(body, facts, doubts);
+  return deal_fragments(resolve_addresses(body, facts, doubts));
 }
 
 /// CUDA needs constant sizes, but for dynamic shared memory, whose size the launcher computes. The simulator does not,

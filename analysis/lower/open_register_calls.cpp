@@ -18,11 +18,6 @@ namespace {
 
 bool is_call(const Stmt& stmt) { return stmt.kind() == StmtKind::Evaluate; }
 
-/// Whether that operand of the call is in the lanes' registers, and not in memory.
-bool is_held(const RegisterCall& call, size_t operand) {
-  return call.kind == Kind::Multiply || operand == (call.kind == Kind::Store ? 1 : 0);
-}
-
 /// The calls under one loop of 32 lanes. A form that is not known stays an opaque call.
 class Opener {
  public:
@@ -49,7 +44,7 @@ class Opener {
     if (!call) return stmt;
     std::vector<Expr> elements;
     for (const CallOperand& operand : call->operands) {
-      const Expr found = element(*call, operand, is_held(*call, elements.size()), peer);
+      const Expr found = element(*call, operand, call->holds(elements.size()), peer);
       if (!found.defined()) return stmt;
       elements.push_back(with_origin(found, evaluate->origin));
     }

@@ -17,12 +17,19 @@ namespace heddle::lower {
 
 // On a whole function.
 
+/// Shares out among the threads each block that is marked `auto_copy`, as those of read_at and write_at are, if it
+/// fetches from global to shared memory or stores the sums of `mma.m16n8k8`.
+ir::Stmt spread_copies(const ir::Stmt& body);
+
 /// Writes what a block asks about the layout of a matched buffer (its data, offset and strides) as questions about its
 /// elements, which follow the buffer through compaction and make that keep the whole matched region.
 ir::Stmt mark_addresses(const ir::Stmt& body);
 /// Answers those questions, once the layouts are settled. `doubts` gets a hint for each wmma call whose arguments may
 /// not name its matched tiles, as proofs take them to.
 ir::Stmt resolve_addresses(const ir::Stmt& body, const arith::Facts& facts, Diagnostics& doubts);
+
+/// Turns each buffer of an `m16n8k8.` scope into a `warp` buffer in the hardware's layout, if only lanes use it.
+ir::Stmt deal_fragments(const ir::Stmt& body);
 
 /// Turns each wmma call into marked loops, which every lane runs on its own copy of the fragments, and gives each
 /// buffer of fragments the shape (fragments, rows, columns).

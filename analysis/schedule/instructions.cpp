@@ -20,11 +20,13 @@ class Maker {
       : name_(std::move(name)), instruction_(instruction), tiles_(instruction.tiles) {
     is_wmma_ = std::any_of(tiles_.begin(), tiles_.end(), [](const Tile& tile) { return is_fragment(tile); });
     is_mma_ = std::any_of(tiles_.begin(), tiles_.end(), [](const Tile& tile) { return tile.scope == "warp"; });
+    is_m16n8k8_ = std::any_of(tiles_.begin(), tiles_.end(), is_dealt);
     for (const Tile& tile : tiles_) buffers_.push_back(buffer_for(tile));
   }
 
   TensorIntrinsic make() const {
     const ir::Function description = function(loops());
+    if (is_m16n8k8_) return {name_, description, function(for_each_lane()), true};
     // Most calls on registers match their descriptions only in pairs, so the proofs must follow the calls.
     if (is_mma_) return {name_, description, function(for_each_lane()), instruction_.by_element};
     return {name_, description, is_wmma_ ? function(ir::Evaluate{wmma_call()}) : description, true};
@@ -32,6 +34,9 @@ class Maker {
 
  private:
   static bool is_fragment(const Tile& tile) { return tile.scope.starts_with("wmma."); }
+
+  /// Whether lowering deals the tile out to the lanes.
+  static bool is_dealt(const Tile& tile) { return tile.scope.starts_with("m16n8k8."); }
 
   int extent(char axis) const { return axis == '0' ? 1 : instruction_.extents.at(axis - 'i'); }
 
@@ -148,7 +153,9 @@ class Maker {
     ir::For lanes = new_loop("tx", kLanes, {});
     lanes.kind = ir::LoopKind::Thread;
     lanes.thread = "threadIdx.x";
-    if (tiles_.size() == 3) {
+    if (is_m16n8k8_) {
+      lanes.body = m16n8k8(lanes.var);
+    } else if (tiles_.size() == 3) {
       lanes.body = mma_calls(lanes.var);
     } else if (instruction_.by_element) {
       lanes.body = store_by_element(lanes.var);
@@ -156,6 +163,42 @@ class Maker {
       lanes.body = ir::Evaluate{tiles_[0].scope == "warp" ? fill_or_store_call() : ldmatrix_call(lanes.var)};
     }
     return lanes;
+  }
+
+  /// Each lane names the first element that it holds of a tile, and fills or stores those that it holds.
+  ir::Stmt m16n8k8(const Expr& lane) const {
+    const auto address = [](const ir::Buffer& tile, const Expr& row, const Expr& column) {
+      return ir::call("address_of", ir::kHandle, std::array{ir::load(tile, std::array{row, column})});
+    };
+    const auto own = [&](size_t tile) {
+      const auto [line, along] = access::row_and_column(lane, 0);
+      return tiles_[tile].axes == "kj" ? address(buffers_[tile], along, line) : address(buffers_[tile], line, along);
+    };
+    if (tiles_.size() == 3) return mma_call(8, {own(0), 0, own(1), 0, own(2), 0});
+    if (!is_dealt(tiles_[0])) {
+      const bool is_b = tiles_[0].axes == "kj";
+      const Expr row =
+          is_b ? address(buffers_[0], floor_mod(lane, 8), floor_div(lane, 8) * 8) : address(buffers_[0], lane, 0);
+      const std::array<Expr, 7> arguments{ir::bool_literal(is_b), 4, ir::string_literal(".b16"), own(1), 0, row, 0};
+      return ir::Evaluate{ir::call("ptx_ldmatrix", tiles_[0].type, arguments)};
+    }
+    ir::For slots = new_loop("slot", 4, {});
+    slots.kind = ir::LoopKind::Unrolled;
+    const auto [row, column] = access::row_and_column(lane, slots.var);
+    const Expr value =
+        tiles_.size() == 1 ? ir::int_literal(0, tiles_[0].type) : ir::load(buffers_[0], std::array{row, column});
+    slots.body = ir::Store{buffers_.back(), {row, column}, value};
+    return slots;
+  }
+
+  /// `places` has a pointer and an offset for each tile.
+  ir::Stmt mma_call(int depth, const std::vector<Expr>& places) const {
+    std::vector<Expr> arguments{ir::string_literal(concat("m16n8k", depth)), ir::string_literal("row"),
+                                ir::string_literal("col")};
+    for (const Tile& tile : tiles_) arguments.push_back(ir::string_literal(to_string(tile.type)));
+    arguments.insert(arguments.end(), places.begin(), places.end());
+    arguments.push_back(ir::bool_literal(false));
+    return ir::Evaluate{ir::call("ptx_mma", tiles_[2].type, arguments)};
   }
 
   /// Where a lane's elements start, as a call takes it.
@@ -189,14 +232,11 @@ class Maker {
   ir::Stmt mma_calls(const Expr& lane) const {
     std::vector<ir::Stmt> calls;
     for (const int half : {0, 1}) {
-      std::vector<Expr> arguments{ir::string_literal(concat("m16n8k", extent('k'))), ir::string_literal("row"),
-                                  ir::string_literal("col")};
-      for (const Tile& tile : tiles_) arguments.push_back(ir::string_literal(to_string(tile.type)));
+      std::vector<Expr> places;
       for (size_t operand = 0; operand < buffers_.size(); ++operand) {
-        for (const Expr& part : registers(buffers_[operand], lane, operand == 0 ? 0 : half)) arguments.push_back(part);
+        for (const Expr& part : registers(buffers_[operand], lane, operand == 0 ? 0 : half)) places.push_back(part);
       }
-      arguments.push_back(ir::bool_literal(false));
-      calls.emplace_back(ir::Evaluate{ir::call("ptx_mma", tiles_[2].type, arguments)});
+      calls.push_back(mma_call(extent('k'), places));
     }
     return ir::sequence(calls);
   }
@@ -224,6 +264,7 @@ class Maker {
   std::vector<ir::Buffer> buffers_;
   bool is_wmma_ = false;
   bool is_mma_ = false;
+  bool is_m16n8k8_ = false;
 };
 
 }  // namespace

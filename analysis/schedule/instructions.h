@@ -38,8 +38,7 @@ struct BuiltinIntrinsic {
 /// A name occurs once, a constant once for each name that it has held.
 std::span<const BuiltinIntrinsic> builtin_intrinsics();
 
-/// The instructions on fragments and on `warp` memory get TVM's implementation. For the others, the description stands
-/// in for that.
+/// The instructions of the tensor cores get their calls. For the others, the description stands in for those.
 TensorIntrinsic make_intrinsic(std::string name, const Instruction& instruction);
 
 /// How the names of wmma intrinsics, or else of mma intrinsics, write a type: "s8" or "i8".
