@@ -6,6 +6,7 @@
 #include "analysis/arith/simplify.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
+#include "analysis/lower/shared_memory.h"
 #include "codegen/array.h"
 #include "codegen/build.h"
 #include "codegen/cuda/names.h"
@@ -16,8 +17,8 @@
 namespace heddle::codegen::launch {
 namespace {
 
-constexpr int kStaticAlignment = 16;
-constexpr int kDynamicAlignment = 32;  ///< What the loads and stores of tensor cores need.
+using lower::kDynamicAlignment;
+using lower::kStaticAlignment;
 
 class Planner {
  public:
@@ -99,6 +100,8 @@ class Planner {
     for (const lower::LaunchAxis& axis : kernel.block)
       extents.push_back(std::max<int64_t>(axis.extent.as_int().value_or(0), 0));
     if (element_count(extents) > 0) launch.threads = element_count(extents);
+    launch.static_shared_bytes = lower::pool_bytes(kernel.overlays, false);
+    launch.dynamic_shared_bytes = lower::pool_bytes(kernel.overlays, true);
     for (const ir::Buffer& shared : kernel.shared) add_shared(launch, shared);
     plan_.launches.push_back(std::move(launch));
   }
@@ -106,7 +109,9 @@ class Planner {
   void add_shared(Launch& launch, const ir::Buffer& buffer) const {
     const Origin origin = launch.kernel->origin;
     check_elements(buffer, origin);
-    const bool is_dynamic = buffer->scope == "shared.dyn";
+    if (const lower::Overlay* overlay = lower::find_overlay(launch.kernel->overlays, buffer))
+      return launch.shared.push_back({buffer, overlay->offset});
+    const bool is_dynamic = lower::is_dynamic(buffer);
     launch.shared.push_back({buffer, is_dynamic ? launch.dynamic_shared_bytes : ir::Expr()});
     if (!is_dynamic) {
       const int64_t bytes = constant_length(buffer, origin) * buffer->type.bytes();

@@ -32,7 +32,7 @@ struct Parameter {
 
 struct Shared {
   ir::Buffer buffer;
-  ir::Expr offset;  ///< A formula, in bytes. None unless it lies in the dynamic shared memory.
+  ir::Expr offset;  ///< A formula, in bytes. None for a static array of its own.
 };
 
 struct Launch {
