@@ -17,26 +17,6 @@ using namespace ir;
 /// Each entry of an array that is made ahead of a loop takes a register while the loop runs.
 constexpr int64_t kMostEntries = 16;
 
-struct Terms {
-  Expr chosen;
-  Expr rest;
-};
-
-/// A sum as the terms that pass the test, and the others.
-Terms split(const Expr& sum, ExprTest test) {
-  if (sum.is(Op::Add) || sum.is(Op::Sub)) {
-    const Terms a = split(sum[0], test);
-    const Terms b = split(sum[1], test);
-    return {binary(sum.op(), a.chosen, b.chosen), binary(sum.op(), a.rest, b.rest)};
-  }
-  if (sum.is(Op::Cast) && sum.type() == kInt64 && sum[0].type() == kInt32) {
-    const Terms narrow = split(sum[0], test);
-    return {cast(kInt64, narrow.chosen), cast(kInt64, narrow.rest)};
-  }
-  const Expr zero = int_literal(0, sum.type());
-  return test(sum) ? Terms{sum, zero} : Terms{zero, sum};
-}
-
 /// Gets the first element of an access, and may change its buffer too.
 using Move = llvm::function_ref<void(Buffer& buffer, Expr& first)>;
 
@@ -190,6 +170,20 @@ class Hoister {
 };
 
 }  // namespace
+
+Terms split(const Expr& sum, ExprTest test) {
+  if (sum.is(Op::Add) || sum.is(Op::Sub)) {
+    const Terms a = split(sum[0], test);
+    const Terms b = split(sum[1], test);
+    return {binary(sum.op(), a.chosen, b.chosen), binary(sum.op(), a.rest, b.rest)};
+  }
+  if (sum.is(Op::Cast) && sum.type() == kInt64 && sum[0].type() == kInt32) {
+    const Terms narrow = split(sum[0], test);
+    return {cast(kInt64, narrow.chosen), cast(kInt64, narrow.rest)};
+  }
+  const Expr zero = int_literal(0, sum.type());
+  return test(sum) ? Terms{sum, zero} : Terms{zero, sum};
+}
 
 Stmt hoist_divisions(const Stmt& body, const arith::Facts& facts) {
   const auto inside = [&](const Stmt& stmt) {

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "analysis/arith/facts.h"
-#include "analysis/ir/stmt.h"
+#include "analysis/ir/visit.h"
 
 /// The address arithmetic that the CUDA compiler would repeat, written so that it is done once.
 namespace heddle::codegen::cuda {
@@ -18,6 +18,14 @@ struct Window {
   ir::Buffer buffer;
   ir::Expr first;
 };
+
+struct Terms {
+  ir::Expr chosen;
+  ir::Expr rest;
+};
+
+/// A sum as the terms that pass the test, and the others.
+Terms split(const ir::Expr& sum, ir::ExprTest test);
 
 /// If the statement is an unrolled loop, rewrites those of its accesses that lie at constant distances from an address
 /// that is known before it. They go through windows, which are added to `windows`, and the distances become

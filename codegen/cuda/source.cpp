@@ -1,5 +1,6 @@
 #include "codegen/cuda/source.h"
 
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include "analysis/access/context.h"
@@ -150,26 +151,43 @@ class KernelWriter {
     ir::for_each_child(stmt, [&](const ir::Stmt& inner) { child(stmt, inner); });
   }
 
+  /// The compiler unrolls a loop without barriers until it runs out of registers. There the block's part of an address
+  /// is added on its own, which leaves it to a register that all threads share.
+  std::string address_of(const Window& window) {
+    const auto of_block = [&](const ir::Expr& term) {
+      const std::vector<ir::Var> vars = vars_of(term);
+      return vars.size() == 1 &&
+             llvm::any_of(kernel_.grid, [&](const lower::LaunchAxis& axis) { return axis.index == vars[0]; });
+    };
+    const Terms terms = split(window.first, of_block);
+    if (!is_streaming_ || !pointers_.contains(window.buffer) || terms.chosen.as_int())
+      return '&' + exprs_.element(window.buffer, exprs_.scalar(window.first));
+    return concat(pointers_.at(window.buffer), " + ", exprs_.scalar(terms.chosen).within(Precedence::Product), " + ",
+                  exprs_.scalar(terms.rest).within(Precedence::Product));
+  }
+
   /// Declares the pointers that the loop is to use.
   ir::Stmt with_windows(const ir::Stmt& loop) {
     const size_t earlier = windows_.size();
     ir::Stmt result = through_windows(loop, exprs_.facts, windows_);
     const Effects uses(windows_.size() == earlier ? ir::Stmt() : result);
     for (const Window& window : std::span(windows_).subspan(earlier)) {
-      const std::string first = exprs_.element(window.buffer, exprs_.scalar(window.first));
+      const std::string address = address_of(window);
       text_.line(uses.of(window.pointer).written ? "" : "const ", syntax_.type(window.buffer->type), "* ",
-                 exprs_.declare(window.pointer), " = &", first, ';');
+                 exprs_.declare(window.pointer), " = ", address, ';');
     }
     return result;
   }
 
   void loop(const ir::Stmt& stmt) {
     const ir::For& loop = *stmt.as<ir::For>();
+    const bool is_rolled = loop.kind != ir::LoopKind::Unrolled;
+    const llvm::SaveAndRestore<bool> streams(is_streaming_, is_rolled ? !lower::has_barrier(stmt) : is_streaming_);
     const ir::Type type = loop.var.type();
     const ir::Expr end = cast(type, loop.range.min + loop.range.extent);
     const std::string first = exprs_.unwidened(cast(type, loop.range.min)).text;
     const Code last = exprs_.unwidened(end);
-    if (loop.kind == ir::LoopKind::Unrolled) {
+    if (!is_rolled) {
       text_.line("#pragma unroll");
     } else if (const auto count = loop.annotations.find(lower::kUnrollBy); count != loop.annotations.end()) {
       text_.line("#pragma unroll ", count->second.scalar.as_int().value_or(1));
@@ -244,6 +262,7 @@ class KernelWriter {
   MatrixWriter matrices_;
   bool is_async_ = false;  ///< Whether copies here may be late.
   std::vector<Window> windows_;
+  bool is_streaming_ = false;  ///< Whether the innermost loop around that is not unrolled has no barrier.
   std::unordered_map<ir::Buffer, std::string> pointers_;  ///< The names of the global buffers.
 };
 
