@@ -5,6 +5,7 @@
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/ir/intrinsic.h"
+#include "analysis/ir/lanes.h"
 #include "analysis/ir/thread.h"
 #include "codegen/error.h"
 #include "codegen/scalar.h"
@@ -17,9 +18,10 @@ using ir::Op;
 
 Expr q_multiply_shift(const Expr& call) {
   const auto wide = [&](const Expr& value) { return cast(ir::kInt64.with_lanes(call.type().lanes), value); };
-  const Expr shift = wide(call[3]);
-  const Expr right = maximum(-shift, 0) + wide(call[2]);
-  const Expr product = binary(Op::ShiftLeft, wide(call[0]), maximum(shift, 0)) * wide(call[1]);
+  const bool is_per_axis = call.operands().size() > 4;
+  const Expr left = is_per_axis ? select(ne(wide(call[5]), 0), wide(call[2]), wide(0)) : maximum(wide(call[3]), 0);
+  const Expr right = is_per_axis ? wide(call[3]) + wide(call[4]) : maximum(-wide(call[3]), 0) + wide(call[2]);
+  const Expr product = binary(Op::ShiftLeft, wide(call[0]), left) * wide(call[1]);
   const Expr half = binary(Op::ShiftRight, binary(Op::ShiftLeft, wide(1), right), 1);
   return cast(call.type(), binary(Op::ShiftRight, product + half, right));
 }
@@ -37,6 +39,7 @@ bool fits(const ir::Intrinsic& intrinsic, const Expr& call) {
 }
 
 Expr expand_call(const Expr& call, Origin origin) {
+  if (ir::is_extracted_lane(call)) return {};
   const ir::Intrinsic* intrinsic = ir::find_intrinsic(call.name());
   if (intrinsic == nullptr) unsupported(concat("there is no code for a call of ", quote(call.name())), origin);
   if (!fits(*intrinsic, call)) {
@@ -44,7 +47,7 @@ Expr expand_call(const Expr& call, Origin origin) {
     unsupported(concat("there is no code for ", call.name(), " from (", types, ") to ", call.type()), origin);
   }
   const Expr& x = call[0];
-  if (call.name() == "q_multiply_shift") return q_multiply_shift(call);
+  if (call.name().starts_with("q_multiply_shift")) return q_multiply_shift(call);
   if (call.name() == "sigmoid") {
     const Expr one = ir::float_literal(1, x.type());
     return cast(call.type(), binary(Op::Div, one, one + ir::call("exp", x.type(), std::array{-x})));

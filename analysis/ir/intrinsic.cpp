@@ -22,6 +22,8 @@ constexpr std::array kIntrinsics = std::to_array<Intrinsic>({
     {"popcount", 1, Integer}, {"clz", 1, Integer},
     // (x, y, q, s) is x * y * 2^(s - q), where y has q fraction bits, computed in 64 bits with halves rounded up.
     {"q_multiply_shift", 4, Integer},
+    // (x, y, left, right, q, shifts_left, shifts_right) is the same with the shift in two parts. The last is not used.
+    {"q_multiply_shift_per_axis", 7, Integer},
     // The bits of the argument; the one intrinsic whose type is the call's own.
     {"reinterpret", 1, Any},
 });

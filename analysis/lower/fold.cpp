@@ -71,16 +71,20 @@ bool read_starts(Fold& fold, const Stmt& init) {
   return true;
 }
 
-bool read_operator(Fold& fold) {
-  const Expr value = fold.results[0];
-  const Expr identity = identity_of(value.op(), value.type());
-  if (fold.results.size() != 1 || !identity.defined()) return false;
-  const size_t own = value[0].same(fold.left[0]) ? 0 : 1;
-  if (!value[own].same(fold.left[0])) return false;
-  fold.identities = {identity};
-  if (!fold.terms.empty()) return true;
-  fold.terms = {value[1 - own]};
-  fold.results = {binary(value.op(), fold.left[0], fold.right[0])};
+/// Leaves the fold as it is, unless each result is one operator on its own output.
+bool read_operators(Fold& fold) {
+  Fold plain = fold;
+  for (size_t i = 0; i < fold.results.size(); ++i) {
+    const Expr& value = fold.results[i];
+    plain.identities[i] = identity_of(value.op(), value.type());
+    if (!plain.identities[i].defined()) return false;
+    const size_t own = value[0].same(fold.left[i]) ? 0 : 1;
+    if (!value[own].same(fold.left[i])) return false;
+    if (!fold.terms.empty()) continue;
+    plain.terms.push_back(value[1 - own]);
+    plain.results[i] = binary(value.op(), fold.left[i], fold.right[i]);
+  }
+  fold = std::move(plain);
   return true;
 }
 
@@ -177,7 +181,7 @@ std::optional<Fold> read_fold(const Block& block) {
     fold.results.push_back(over_left(fold, substitute(std::exchange(output.value, {}), values)));
   }
   fold.identities = fold.starts;
-  const bool is_read = read_operator(fold) || names_terms || (block.init.defined() && read_selections(fold));
+  const bool is_read = read_operators(fold) || names_terms || (block.init.defined() && read_selections(fold));
   return is_read && is_closed(fold, block) ? std::optional(std::move(fold)) : std::nullopt;
 }
 

@@ -28,7 +28,7 @@ struct Fold {
 ir::Stmt store_each(std::span<const ir::Buffer> buffers, const std::vector<ir::Expr>& indices,
                     std::span<const ir::Expr> values);
 
-/// Reads one operator that is applied to an element and a term; a reducer whose terms are named by the first lets, and
+/// Reads for each output one operator on its element and a term; a reducer whose terms are named by the first lets, and
 /// whose init stores its identities; or one that selects for each output between what it has and a term.
 std::optional<Fold> read_fold(const ir::Block& block);
 

@@ -7,6 +7,7 @@
 #include "analysis/base/text.h"
 #include "analysis/ir/intrinsic.h"
 #include "analysis/ir/visit.h"
+#include "analysis/lower/externs.h"
 #include "analysis/lower/passes.h"
 #include "analysis/lower/pipelines.h"
 #include "analysis/lower/refusal.h"
@@ -130,7 +131,7 @@ Lowered lower(const Function& function, arith::Prover& prover, Release release) 
     lowered.placed = placed;
     lowered.placed->body = without_pipeline_marks(placed.body);
     check_supported(placed.body);
-    placed.body = open_register_calls(open_fragment_calls(placed.body));
+    placed.body = open_register_calls(open_fragment_calls(address_elements(placed.body)));
     placed.body = settle_permutations(placed.body, lowered.permuted, doubts);
     lowered.placed->body = without_pipeline_marks(placed.body);
     check_warp_rows(placed.body, facts, prover, diagnostics);
@@ -142,6 +143,7 @@ Lowered lower(const Function& function, arith::Prover& prover, Release release) 
       const Origin origin = nest.origin().or_else(function.origin);
       attempt(diagnostics, origin, [&] {
         program.kernels.push_back(lower_nest(nest, globals, function, program, prover, lowered, doubts));
+        program.kernels.back().body = with_imports(program.kernels.back().body, function.body);
         program.kernels.back().origin = origin;
       });
     }

@@ -82,13 +82,17 @@ Axes diverging_axes(std::span<const Stmt> path) {
   return diverging;
 }
 
-/// Whether the reducer is one operator, whose operands may change places.
+/// Whether the reducer is one operator for each output, whose operands may change places.
 bool is_symmetric(const Fold& fold) {
-  const Expr& result = fold.results[0];
   constexpr std::array kSymmetric = {Op::Add, Op::Mul,   Op::Min,    Op::Max,   Op::And,
                                      Op::Or,  Op::BitOr, Op::BitXor, Op::BitAnd};
-  return fold.results.size() == 1 && llvm::is_contained(kSymmetric, result.op()) && result[0].is(Op::Var) &&
-         result[1].is(Op::Var) && !result[0].same(result[1]);
+  for (size_t i = 0; i < fold.results.size(); ++i) {
+    const Expr& result = fold.results[i];
+    if (!llvm::is_contained(kSymmetric, result.op()) || !uses(result, fold.left[i]) || !uses(result, fold.right[i]) ||
+        result.size() != 3)
+      return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -213,7 +217,8 @@ class Team::Combiner {
     step.where = counts;
     step.terms = theirs;
     const bool is_plain = is_symmetric(fold_);
-    if (is_plain && counts.is_true() && !mine_[0].type().is_bool()) return step.step_into(partials_, first_);
+    const auto may_be_skipped = [](const Expr& operand) { return operand.type().is_bool(); };  // By `and` or `or`.
+    if (is_plain && counts.is_true() && llvm::none_of(mine_, may_be_skipped)) return step.step_into(partials_, first_);
     const std::vector<Expr> swapped = fold_.combine(std::vector<Expr>(fold_.right.begin(), fold_.right.end()),
                                                     std::vector<Expr>(fold_.left.begin(), fold_.left.end()));
     for (size_t i = 0; i < theirs.size(); ++i) {

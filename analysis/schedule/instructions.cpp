@@ -29,6 +29,7 @@ class Maker {
     if (is_m16n8k8_) return {name_, description, function(for_each_lane()), true};
     // Most calls on registers match their descriptions only in pairs, so the proofs must follow the calls.
     if (is_mma_) return {name_, description, function(for_each_lane()), instruction_.by_element};
+    if (name_.starts_with("dp4a")) return {name_, description, function(dot_of_bytes()), true};
     return {name_, description, is_wmma_ ? function(ir::Evaluate{wmma_call()}) : description, true};
   }
 
@@ -125,6 +126,14 @@ class Maker {
     const std::array<Expr, 5> operands{ir::call("type_annotation", memory->type, {}), ir::pointer_to(memory),
                                        memory->elem_offset, memory->strides[0] * memory->shape[0], reads ? 1 : 2};
     return ir::call("tvm_access_ptr", ir::kHandle, operands);
+  }
+
+  ir::Stmt dot_of_bytes() const {
+    const std::vector<Expr> first{0};
+    const std::array four{ir::ramp(0, 1, 4)};
+    const std::array operands{ir::string_literal("__dp4a"), ir::load(buffers_[0], four), ir::load(buffers_[1], four),
+                              ir::load(buffers_[2], first)};
+    return ir::Store{buffers_[2], first, ir::call("call_pure_extern", tiles_[2].type, operands)};
   }
 
   Expr wmma_call() const {

@@ -7,8 +7,12 @@
 
 #include "analysis/arith/simplify.h"
 #include "analysis/ir/build.h"
+#include "analysis/ir/lanes.h"
+#include "analysis/ir/visit.h"
 #include "codegen/error.h"
 #include "codegen/expand.h"
+#include "codegen/externs.h"
+#include "codegen/scalar.h"
 
 namespace heddle::codegen::cuda {
 namespace {
@@ -53,6 +57,14 @@ bool accumulates(const ir::Store& store, const Expr& value) {
 
 }  // namespace
 
+ExprWriter::ExprWriter(Syntax& syntax, Text& text, const ir::Stmt& body) : syntax_(syntax), text_(text) {
+  ir::walk_exprs(body, [&](const Expr& expr) {
+    if (const std::optional<lower::ExternCall> call = lower::as_extern_call(expr)) names_.reserve(call->name);
+  });
+  const auto* attr = body.as<ir::Attr>();
+  if (attr != nullptr && attr->key == lower::kImportC && attr->value.is(Op::String)) syntax.import(attr->value.name());
+}
+
 std::string ExprWriter::declare(const ir::Var& var) { return vars_[var] = names_.declare(var.name()); }
 
 std::string ExprWriter::declare(const ir::Buffer& buffer) {
@@ -86,6 +98,10 @@ std::string ExprWriter::whole(const Expr& expr) {
   Lanes constants;
   for (const Code& value : values) constants.push_back(named("lane", expr.type().element(), value.text).front());
   return syntax_.vector(expr.type(), constants);
+}
+
+void ExprWriter::evaluate(const Expr& expr) {
+  text_.line(lower::as_extern_call(expr) ? extern_call(expr).text : whole(expr), ';');
 }
 
 void ExprWriter::define(const ir::Var& var, const Expr& value) {
@@ -147,6 +163,12 @@ ExprWriter::Lanes ExprWriter::lanes(const Expr& expr) {
   if (const Code* constant = abbreviation_of(expr)) return {*constant};
   const llvm::SaveAndRestore<Origin> place(origin, expr.is(Op::Var) ? origin : expr.origin().or_else(origin));
   if (const std::optional<lower::LaneOp> op = lower::as_lane_op(expr)) return {exchange(*op, expr.type())};
+  if (lower::as_extern_call(expr)) {
+    // The function may return another type than the script says.
+    const Code value = extern_call(expr);
+    if (!is_supported(expr.type())) unsupported(concat("there is no code for a result of type ", expr.type()), origin);
+    return {{concat('(', syntax_.type(expr.type()), ')', value.text), Precedence::Unary}};
+  }
   const Expr expanded = expand(expr, origin);
   return expanded.defined() ? lanes(expanded) : lanes_of(expr);
 }
@@ -157,6 +179,11 @@ ExprWriter::Lanes ExprWriter::lanes_of(const Expr& expr) {
   if (expr.is(Op::Let)) return let(expr);
   if (is_binary(expr.op())) return binary(expr);
   if (expr.is(Op::IfThenElse) || (expr.is(Op::Select) && expr[0].type().is_scalar())) return choice(expr);
+  if (const std::optional<int64_t> number = lane_set_by(expr)) {
+    Lanes result = expr[2].is(Op::Broadcast) ? Lanes(type.lanes, scalar(expr[2][0])) : lanes(expr[2]);
+    result[*number] = scalar(expr[1][0]);
+    return result;
+  }
   if (expr.is(Op::Var)) {
     const auto found = vars_.find(expr.var());
     if (found == vars_.end()) unsupported(concat("nothing gives ", quote(expr.name()), " a value"), origin);
@@ -240,8 +267,22 @@ ExprWriter::Lanes ExprWriter::binary(const Expr& expr) {
       (op >= Op::Add && op <= Op::Mod) || op == Op::BitAnd || op == Op::ShiftRight || is_comparison(op);
   Lanes result = lanes(expr[0]);
   const Lanes right = lanes(converts ? before_widening(expr[1]) : expr[1]);
+  if (Lanes pairs = negates ? Lanes() : packed(expr, result, right); !pairs.empty()) return pairs;
   for (size_t i = 0; i < result.size(); ++i) {
     result[i] = negates ? syntax_.negate(type, result[i]) : syntax_.binary(op, type, result[i], right[i]);
+  }
+  return result;
+}
+
+ExprWriter::Lanes ExprWriter::packed(const Expr& expr, const Lanes& a, const Lanes& b) {
+  Lanes result;
+  for (size_t i = 0; a.size() % 2 == 0 && i < a.size(); i += 2) {
+    const std::optional<Code> pair =
+        syntax_.packed(expr.op(), expr.type(), std::span(a).subspan(i, 2), std::span(b).subspan(i, 2));
+    if (!pair) break;
+    const std::string name = names_.declare("pair");
+    text_.line("const ", syntax_.pair(expr.type()), ' ', name, " = ", pair->text, ';');
+    result.insert(result.end(), {{name + ".x"}, {name + ".y"}});
   }
   return result;
 }
@@ -264,6 +305,35 @@ ExprWriter::Lanes ExprWriter::let(const Expr& expr) {
   const std::string name = declare(var);
   return {
       {concat("[&](", syntax_.type(var.type()), ' ', name, ") { return ", scalar(expr[2]).text, "; }(", value, ')')}};
+}
+
+std::string ExprWriter::in_place(const Expr& vector) {
+  const llvm::SaveAndRestore<Text> outer(text_, Text());
+  const std::string value = whole(vector);
+  if (text_.str().empty()) return value;
+  std::string statements = text_.str();
+  std::replace(statements.begin(), statements.end(), '\n', ' ');
+  return concat("[&] { ", statements, "return ", value, "; }()");
+}
+
+Code ExprWriter::argument(const Expr& expr) {
+  if (expr.is(Op::String)) return {string_literal(expr.name())};
+  if (const Expr pointee = lower::pointee_of(expr); pointee.defined()) {
+    const Expr& index = pointee[0];
+    return {is_contiguous(index)
+                ? concat('(', syntax_.type(pointee.type()), "*)&", element(pointee.buffer(), scalar(index[0])))
+                : '&' + element(pointee.buffer(), scalar(index))};
+  }
+  return expr.type().is_scalar() ? scalar(expr) : syntax_.argument(expr.type(), in_place(expr));
+}
+
+Code ExprWriter::extern_call(const Expr& expr) {
+  lower::ExternCall call = *lower::as_extern_call(expr);
+  check_function_name(call.name, origin);
+  if (!expr.type().is_scalar()) unsupported(concat("there is no code for the vector ", expr, " here"), origin);
+  if (is_dot_of_vectors(call)) call.name = syntax_.dot_of_bytes(call.arguments[0].type(), call.arguments[1].type());
+  return {
+      concat(call.name, '(', join(call.arguments, ", ", [&](const Expr& each) { return argument(each).text; }), ')')};
 }
 
 Code ExprWriter::exchange(const lower::LaneOp& op, ir::Type type) {

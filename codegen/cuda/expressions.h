@@ -17,7 +17,8 @@ namespace heddle::codegen::cuda {
 /// statements that this needs go to the kernel's text. Throws Fault.
 class ExprWriter {
  public:
-  ExprWriter(Syntax& syntax, Text& text) : syntax_(syntax), text_(text) {}
+  /// No name that it gives out hides a function that `body` calls.
+  ExprWriter(Syntax& syntax, Text& text, const ir::Stmt& body);
 
   /// Where the writer is: what is known there, and what to blame.
   arith::Facts facts;
@@ -34,6 +35,8 @@ class ExprWriter {
   Code unwidened(const ir::Expr& expr);
   /// The value as one C++ expression, whether it is a scalar or a vector.
   std::string whole(const ir::Expr& expr);
+  /// A statement that drops the value, if there is one.
+  void evaluate(const ir::Expr& expr);
   void define(const ir::Var& var, const ir::Expr& value);
   /// Puts a pure scalar into a constant, which stands for it until the scope ends. It is not named a second time.
   void abbreviate(std::string_view name, const ir::Expr& value);
@@ -51,9 +54,16 @@ class ExprWriter {
   Lanes load(const ir::Expr& expr);
   Lanes let(const ir::Expr& expr);
   Lanes choice(const ir::Expr& expr);
+  Code extern_call(const ir::Expr& expr);
+  Code argument(const ir::Expr& expr);
+  /// Each two lanes by one instruction; empty if there is none.
+  Lanes packed(const ir::Expr& expr, const Lanes& a, const Lanes& b);
   Code exchange(const lower::LaneOp& op, ir::Type type);
   /// A constant that holds the value, and its lanes.
   Lanes named(std::string_view name, ir::Type type, const std::string& value);
+  /// For a value that stands in a scalar expression, which may not always be evaluated: the statements that it needs
+  /// go into a lambda.
+  std::string in_place(const ir::Expr& vector);
   /// Null if there is none in scope.
   const Code* abbreviation_of(const ir::Expr& expr) const;
   std::string vector_at(const ir::Buffer& buffer, const ir::Expr& ramp, std::string_view qualifier);

@@ -94,6 +94,15 @@ void Names::release(size_t mark) {
   for (; declared_.size() > mark; declared_.pop_back()) taken_.erase(declared_.back());
 }
 
+std::string string_literal(std::string_view text) {
+  std::string result = "\"";
+  for (const unsigned char c : text) {
+    const bool is_plain = c >= ' ' && c < 0x7F && c != '\\' && c != '"' && c != '?';
+    result += is_plain ? std::string(1, static_cast<char>(c)) : concat('\\', c / 64, c / 8 % 8, c % 8);
+  }
+  return result + '"';
+}
+
 std::string comment_text(std::string_view text) {
   std::string result;
   while (!text.empty()) {

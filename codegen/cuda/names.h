@@ -15,6 +15,8 @@ std::string ascii_name(std::string_view name);
 class Names {
  public:
   std::string declare(std::string_view name);
+  /// Keeps `declare` from giving out what already means something.
+  void reserve(const std::string& identifier) { taken_.insert(identifier); }
 
   size_t mark() const { return declared_.size(); }
   /// Frees the identifiers that were declared since the mark.
@@ -27,5 +29,8 @@ class Names {
 
 /// A user's text, made safe to stand inside a comment of either kind.
 std::string comment_text(std::string_view text);
+
+/// A string literal of C that has those bytes.
+std::string string_literal(std::string_view text);
 
 }  // namespace heddle::codegen::cuda

@@ -31,7 +31,7 @@ class KernelWriter {
         kernel_(*launch.kernel),
         syntax_(syntax),
         text_(text),
-        exprs_(syntax, text),
+        exprs_(syntax, text, kernel_.body),
         effects_(kernel_.body),
         matrices_(kernel_.body, syntax, exprs_) {
     exprs_.facts = launch.facts;
@@ -243,8 +243,7 @@ class KernelWriter {
   void evaluate(const ir::Expr& value) {
     if (const std::optional<lower::MatrixOp> op = lower::as_matrix_op(value))
       return text_.line(matrices_.statement(*op));
-    // Only an opaque call has an effect, and writing one says that there is no code for it.
-    if (has_effects(value)) text_.line(exprs_.whole(value), ';');
+    if (has_effects(value)) exprs_.evaluate(value);
   }
 
   void assertion(const ir::Assert& assertion) {

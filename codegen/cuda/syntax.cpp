@@ -69,6 +69,9 @@ constexpr std::array kOperators = std::to_array<Operator>({
     {Op::Or, "||", Or, Comparison, Comparison},
 });
 
+constexpr std::array kPacked = std::to_array<std::pair<Op, std::string_view>>(
+    {{Op::Add, "__hadd2"}, {Op::Sub, "__hsub2"}, {Op::Mul, "__hmul2"}, {Op::Min, "__hmin2"}, {Op::Max, "__hmax2"}});
+
 /// In the order of `Syntax::Need`.
 constexpr std::array<std::string_view, 7> kPreamble = {
     "#include <cuda_fp16.h>\n",
@@ -234,6 +237,35 @@ Code Syntax::intrinsic(const std::string& name, ir::Type result, ir::Type argume
   return math(name == "abs" ? "fabs" : name, argument, arguments);
 }
 
+std::optional<Code> Syntax::packed(Op op, ir::Type type, std::span<const Code> a, std::span<const Code> b) {
+  const auto* const found = llvm::find_if(kPacked, [&](const auto& entry) { return entry.first == op; });
+  if (!is_half(type) || found == kPacked.end()) return std::nullopt;
+  const auto both = [&](std::span<const Code> lanes) -> Code {
+    const std::string whole = lanes[0].text.substr(0, lanes[0].text.rfind('.'));
+    const bool is_pair =
+        lanes[0].text == whole + ".x" && lanes[1].text == whole + ".y" && lanes[0].precedence == Primary;
+    return is_pair ? Code{whole} : call(pair(type), lanes);
+  };
+  return call(found->second, std::array{both(a), both(b)});
+}
+
+std::string Syntax::pair(ir::Type type) { return this->type(type.element()) + '2'; }
+
+Code Syntax::argument(ir::Type type, const std::string& value) {
+  if (type.is_scalar() || type.bytes() != 4 || !(is_half(type) || type.bits == 8)) return {value};
+  needs_.insert(Need::BitCast);
+  return {concat("heddle_bit_cast<", is_half(type) ? pair(type) : this->type({type.kind, 32}), ">(", value, ')')};
+}
+
+std::string Syntax::dot_of_bytes(ir::Type a, ir::Type b) {
+  if (a.kind == b.kind) return "__dp4a";
+  const auto [first, second] = a.kind == TypeKind::Int ? std::pair("s32", "u32") : std::pair("u32", "s32");
+  std::string name = concat("heddle_dp4a_", first, '_', second);
+  define(concat("static __device__ __forceinline__ int ", name, "(unsigned a, unsigned b, int sum) {\n  asm(\"dp4a.",
+                first, '.', second, " %0, %1, %2, %0;\" : \"+r\"(sum) : \"r\"(a), \"r\"(b));\n  return sum;\n}\n"));
+  return name;
+}
+
 Code Syntax::exchange(lower::LaneOp::Kind kind, ir::Type type, std::span<const Code> operands) {
   const Code result = call(kExchanges[static_cast<size_t>(kind)], operands);
   return type.is_float() ? result : narrowed(type, result);
@@ -255,7 +287,8 @@ std::string Syntax::vector(ir::Type type, std::span<const Code> lanes) {
 
 std::string Syntax::preamble() const {
   return join(needs_, "", [](Need need) { return concat(kPreamble[static_cast<size_t>(need)], '\n'); }) +
-         join(functions_, "", [](const std::string& function) { return function + '\n'; });
+         join(functions_, "", [](const std::string& function) { return function + '\n'; }) +
+         join(imports_, "", [](const std::string& source) { return concat("// From the script.\n", source, "\n\n"); });
 }
 
 }  // namespace heddle::codegen::cuda

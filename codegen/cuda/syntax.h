@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -35,12 +36,21 @@ class Syntax {
   static Code conditional(const Code& condition, const Code& a, const Code& b);
   /// An intrinsic that `expand` leaves as it is.
   Code intrinsic(const std::string& name, ir::Type result, ir::Type argument, std::span<const Code> arguments);
+  /// `op` on two lanes of a 16-bit float at once, as a value of the type `pair`; none if there is no such instruction.
+  std::optional<Code> packed(ir::Op op, ir::Type type, std::span<const Code> a, std::span<const Code> b);
+  std::string pair(ir::Type type);
+  /// A value as an extern function takes it: four bytes in a word, and two halves in CUDA's pair, as in TVM.
+  Code argument(ir::Type type, const std::string& value);
+  /// The function that is `__dp4a` for factors of those types.
+  std::string dot_of_bytes(ir::Type a, ir::Type b);
   /// `operands` are those of the operation's call.
   Code exchange(lower::LaneOp::Kind kind, ir::Type type, std::span<const Code> operands);
   /// A name of CUDA's interface to the tensor cores.
   std::string wmma(std::string_view name);
   /// Adds a function to the preamble, unless it is there.
   void define(std::string function) { functions_.insert(std::move(function)); }
+  /// The same for a script's own source.
+  void import(const std::string& source) { imports_.insert(source); }
 
   static Code lane(const std::string& vector, ir::Type type, int number);
   std::string vector(ir::Type type, std::span<const Code> lanes);
@@ -59,6 +69,7 @@ class Syntax {
 
   std::set<Need> needs_;
   std::set<std::string> functions_;
+  std::set<std::string> imports_;
 };
 
 }  // namespace heddle::codegen::cuda

@@ -61,6 +61,7 @@ class Compiler {
   Value index(const ir::Expr& expr) { return lanes(expr, true).front(); }
   Value lane(const ir::Expr& expr, std::span<const Value> operands, int number);
   Lanes choice(const ir::Expr& condition, const ir::Expr& a, const ir::Expr& b);
+  Lanes extern_call(const ir::Expr& expr);
   Value literal(Scalar value, ir::Type type);
   Value apply(Operation operation, ir::Type type, ir::Type source, std::span<const Value> operands);
   Value test(ir::Op op, ir::Type type, const Value& a, const Value& b);

@@ -4,8 +4,10 @@
 
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
+#include "analysis/ir/lanes.h"
 #include "codegen/error.h"
 #include "codegen/expand.h"
+#include "codegen/externs.h"
 #include "codegen/sim/compiler.h"
 #include "codegen/sim/operations.h"
 
@@ -45,11 +47,45 @@ Compiler::Lanes Compiler::lanes(const Expr& expr) {
   const llvm::SaveAndRestore<Origin> place(origin_, expr.is(Op::Var) ? origin_ : expr.origin().or_else(origin_));
   if (const std::optional<lower::LaneOp> op = lower::as_lane_op(expr)) return {exchange(*op, expr.type())};
   if (const std::optional<lower::CheckedSlot> slot = lower::as_checked_slot(expr)) return {checked_slot(*slot)};
+  if (lower::as_extern_call(expr)) return extern_call(expr);
   const Expr expanded = expand(expr, origin_);
   return expanded.defined() ? lanes(expanded) : lanes_of(expr);
 }
 
+Compiler::Lanes Compiler::extern_call(const Expr& expr) {
+  const lower::ExternCall call = *lower::as_extern_call(expr);
+  if (!expr.type().is_scalar()) {
+    Lanes result;
+    for (int number = 0; number < expr.type().lanes; ++number) {
+      std::vector<Expr> operands;
+      for (const Expr& operand : expr.operands())
+        operands.push_back(extract_lane(operand, number % operand.type().lanes));
+      result.push_back(scalar(ir::call(expr.name(), expr.type().element(), operands)));
+    }
+    return result;
+  }
+  const auto result = [&](const Expr& value) {
+    return lanes(is_supported(expr.type()) ? ir::cast(expr.type(), value) : value);
+  };
+  if (const Expr value = value_of_extern(call); value.defined()) return result(value);
+
+  const Expr element = call.arguments.empty() ? Expr() : lower::pointee_of(call.arguments[0]);
+  const ir::Var old("old", element.defined() ? element.type() : ir::kVoid);
+  const Expr update = element.defined() ? update_by_atomic(call, old) : Expr();
+  if (!update.defined()) {
+    const std::string types = join(call.arguments, ", ", [](const Expr& argument) { return argument.type(); });
+    unsupported(concat("the simulator does not know the function ", quote(call.name), " of (", types, ")"), origin_,
+                "\"heddle build\" passes the call on to CUDA");
+  }
+  // No other thread runs between the load and the store, but shadow memory would take them for a race.
+  if (options_.is_watched) unsupported(concat("shadow memory cannot follow ", quote(call.name)), origin_);
+  values_[old] = load(element);
+  store({element.buffer(), {element.operands().begin(), element.operands().end()}, update, origin_});
+  return result(old);
+}
+
 Compiler::Lanes Compiler::lanes_of(const Expr& expr) {
+  if (ir::is_extracted_lane(expr)) return {lanes(expr[0])[*expr[1].as_int()]};
   if (expr.is(Op::Load)) return load(expr);
   if (expr.is(Op::Var)) {
     const auto found = values_.find(expr.var());
@@ -101,7 +137,9 @@ Value Compiler::lane(const Expr& expr, std::span<const Value> operands, int numb
     case Op::Select:
       return apply(choose, type, source, operands);
     case Op::Call:
-      if (const Operation operation = intrinsic_operation(expr.name())) return apply(operation, type, source, operands);
+      if (const Operation operation = intrinsic_operation(expr.name())) {
+        return result_of_call(expr.name(), apply(operation, type, source, operands), type);
+      }
       unsupported(concat("the simulator cannot run ", quote(expr.name())), origin_);
     default:
       if (is_comparison(expr.op())) return test(expr.op(), source, operands[0], operands[1]);
@@ -179,8 +217,8 @@ Value Compiler::float_arithmetic(Op op, ir::Type type, const Value& a, const Val
                      : apply(binary_operation(op, type), type, type, std::array{a, b});
   // What a reduction may fold in another order.
   const bool folds = op == Op::Add || op == Op::Sub || (op == Op::Mul && !a.is_constant() && !b.is_constant());
-  if (options_.rounding == Rounding::Exact || !folds) return result;
-  return Value::in(assembler_.compute({.opcode = Opcode::Jitter, .type = type, .a = assembler_.place(result)}));
+  if (op == Op::Min || op == Op::Max) return result;
+  return jittered(result, type, folds ? Rounding::Jittered : Rounding::Loose);
 }
 
 Value Compiler::integer_arithmetic(Op op, const Expr& expr, const Value& a, const Value& b) {

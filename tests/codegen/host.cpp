@@ -1,98 +1,79 @@
-#include <cmath>
-#include <map>
-#include <regex>
+#include "tests/codegen/host.h"
 
-#include <dlfcn.h>
+#include <cmath>
+#include <fstream>
+#include <map>
+
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
 #include "analysis/base/text.h"
 #include "codegen/scalar.h"
-#include "tests/codegen/programs.h"
+#include "tests/codegen/host/translate.h"
 
 namespace heddle::codegen::test {
 namespace {
 
 using Json = nlohmann::json;
-using Launch = void (*)(const unsigned* shape, void** arguments);
 
-std::string erased(std::string text, std::string_view part) {
-  for (size_t at = text.find(part); at != std::string::npos; at = text.find(part)) text.erase(at, part.size());
-  return text;
-}
+std::string prefix_of(size_t position) { return concat("run", position, '_'); }
 
-/// A user of the manifest, as docs/kernels.md describes it.
-class Host {
+/// A user of the manifest, as docs/kernels.md describes it. host/job.h reads what this writes.
+class Job {
  public:
-  explicit Host(const Build& built) : manifest_(Json::parse(built.files[2].bytes)) {
-    std::string source = built.files[0].bytes;
-    for (const char* part : {"#include <cuda_fp16.h>", "#include <cuda_bf16.h>", "#include <mma.h>",
-                             "extern __shared__ __align__(32) unsigned char heddle_shared[];"}) {
-      source = erased(source, part);
-    }
-    // warp.h stands in for the functions that are written in PTX.
-    source = std::regex_replace(source, std::regex(R"(static __device__ [^\n]*\n  asm [^]*?\n\}\n)"), "");
-    for (const Json& kernel : manifest_["kernels"]) {
-      const std::string symbol = kernel["symbol"];
-      source += concat("extern \"C\" void run_", symbol, "(const unsigned* shape, void** arguments) { heddle_launch(",
-                       symbol, ", shape, arguments); }\n");
-    }
-    folder_.write("kernels.cpp", source);
-    const bool uses_warps = source.find("_sync(") != std::string::npos || source.find("_mma_") != std::string::npos;
-    folder_.shell(concat(HEDDLE_CXX " -std=c++17 -shared -fPIC -pthread -fwrapv -fno-strict-aliasing -ffp-contract=off",
-                         " -include '" HEDDLE_SOURCE_DIR "/tests/codegen/host/", uses_warps ? "warp.h" : "device.h",
-                         "' kernels.cpp -o kernels.so"));
-    library_ = dlopen((folder_.path() + "/kernels.so").c_str(), RTLD_NOW);
+  explicit Job(const Folder& folder) : folder_(folder) {}
+
+  void add_scalar(const std::string& id, ir::Type type, Scalar value) {
+    std::vector<uint8_t> bytes(type.bytes());
+    write_element(bytes.data(), 0, type, value);
+    scalars_[id] = value.integer;
+    add(id, bytes, false);
   }
 
-  void run(const RunOptions& options, const RunResult& simulated) {
-    ASSERT_NE(library_, nullptr);
-    const std::map<std::string, std::string> values(simulated.values.begin(), simulated.values.end());
-    const std::map<std::string, Array> inputs(options.inputs.begin(), options.inputs.end());
-    for (const Json& argument : manifest_["arguments"]) {
-      if (argument["kind"] != "buffer") words_[argument["id"]].integer = std::stoll(values.at(argument["name"]));
-    }
-    for (const Json& buffers : {manifest_["arguments"], manifest_["workspace"]["buffers"]}) {
-      for (const Json& buffer : buffers) {
-        if (buffer["kind"] != "buffer") continue;
-        std::vector<uint8_t>& memory = memories_[buffer["name"]];
-        memory = inputs.contains(buffer["name"]) ? inputs.at(buffer["name"]).bytes
-                                                 : std::vector<uint8_t>(evaluate(buffer["bytes"]));
-        words_[buffer["id"]].pointer = memory.data();
-      }
-    }
-    for (const Json& kernel : manifest_["kernels"]) launch(kernel);
+  void add(const std::string& id, const std::vector<uint8_t>& bytes, bool is_buffer = true) {
+    folder_.write(concat(positions_.size()), {bytes.begin(), bytes.end()});
+    positions_.emplace(id, positions_.size());
+    values_ += concat(bytes.size(), is_buffer ? " 1\n" : " 0\n");
   }
 
-  const uint8_t* memory(const std::string& name) const { return memories_.at(name).data(); }
+  void launch(const std::string& prefix, const Json& kernel) {
+    launches_ += prefix + kernel["symbol"].get<std::string>();
+    for (const char* level : {"grid", "block"}) {
+      for (const Json& extent : kernel[level]) launches_ += concat(' ', evaluate(extent));
+    }
+    launches_ += concat(' ', evaluate(kernel["dynamic_shared_bytes"]), ' ', kernel["parameters"].size());
+    for (const Json& id : kernel["parameters"]) launches_ += concat(' ', positions_.at(id));
+    launches_ += '\n';
+  }
 
- private:
+  void run() const {
+    folder_.write("job", concat(positions_.size(), '\n', values_, launches_));
+    folder_.shell("./kernels < job");
+  }
+
+  void read(const std::string& id, std::vector<uint8_t>& bytes) const {
+    std::ifstream(concat(folder_.path(), '/', positions_.at(id)), std::ios::binary)
+        .read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes));
+  }
+
   int64_t evaluate(const Json& formula) const {
     if (formula.is_number()) return formula;
-    if (formula.is_string()) return words_.at(formula).integer;
+    if (formula.is_string()) return scalars_.at(formula);
     const int64_t a = evaluate(formula[1]);
     const int64_t b = evaluate(formula[2]);
+    const int64_t rest = b > 0 ? (a % b + b) % b : 0;
     const std::map<std::string, int64_t> results = {
-        {"add", a + b}, {"sub", a - b}, {"mul", a * b}, {"floor_div", b > 0 ? a / b : 0}};
+        {"add", a + b},      {"sub", a - b},          {"mul", a * b},         {"floor_div", b > 0 ? (a - rest) / b : 0},
+        {"floor_mod", rest}, {"min", std::min(a, b)}, {"max", std::max(a, b)}};
     return results.at(formula[0]);
   }
 
-  void launch(const Json& kernel) {
-    std::vector<unsigned> shape;
-    for (const char* level : {"grid", "block"}) {
-      for (const Json& extent : kernel[level]) shape.push_back(evaluate(extent));
-    }
-    std::vector<void*> arguments;
-    for (const Json& id : kernel["parameters"]) arguments.push_back(&words_.at(id));
-    const std::string symbol = kernel["symbol"];
-    reinterpret_cast<Launch>(dlsym(library_, ("run_" + symbol).c_str()))(shape.data(), arguments.data());
-  }
-
-  Json manifest_;
-  Folder folder_;
-  void* library_ = nullptr;
-  std::map<std::string, Scalar> words_;
-  std::map<std::string, std::vector<uint8_t>> memories_;
+ private:
+  const Folder& folder_;
+  std::map<std::string, int64_t> scalars_;
+  std::map<std::string, size_t> positions_;
+  std::string values_;
+  std::string launches_;
 };
 
 bool is_close(Scalar a, Scalar b, ir::Type type) {
@@ -103,22 +84,69 @@ bool is_close(Scalar a, Scalar b, ir::Type type) {
 
 }  // namespace
 
+Host::Host(std::vector<const lower::Program*> programs, const std::function<void(std::string&)>& edit)
+    : programs_(std::move(programs)) {
+  std::string source = concat(kHostIncludes, "#include \"tests/codegen/host/job.h\"\n");
+  for (const lower::Program* program : programs_) {
+    Build built = build_source(*program);
+    if (!built.diagnostics.empty()) throw std::runtime_error(concat(program->name, ": ", built.diagnostics[0].message));
+    if (edit) edit(built.files[0].bytes);
+    source += host_kernels(built.files[0].bytes, prefix_of(manifests_.size()));
+    manifests_.push_back(built.files[2].bytes);
+  }
+  folder_.write("kernels.cpp", source);
+  folder_.shell(concat(HEDDLE_CXX " ", kHostFlags, " -fsanitize=address -rdynamic",
+                       " -I'" HEDDLE_SOURCE_DIR "' kernels.cpp -ldl -o kernels"));
+}
+
+Launcher Host::launcher(size_t position) const {
+  return [this, position](const std::vector<std::pair<ir::Var, Scalar>>& scalars,
+                          std::span<std::vector<uint8_t>> memories) {
+    const lower::Program& program = *programs_[position];
+    const Json manifest = Json::parse(manifests_[position]);
+    Job job(folder_);
+    std::vector<std::pair<std::string, std::vector<uint8_t>*>> buffers;
+    for (const Json& argument : manifest["arguments"]) {
+      const std::string name = argument["name"];
+      for (const auto& [var, value] : scalars) {
+        if (argument["kind"] != "buffer" && var.name() == name) job.add_scalar(argument["id"], var.type(), value);
+      }
+      for (size_t i = 0; argument["kind"] == "buffer" && i < memories.size(); ++i) {
+        const ir::Buffer& flat = program.arguments[i].flat;
+        if (flat.defined() && flat->name == name) buffers.emplace_back(argument["id"], &memories[i]);
+      }
+    }
+    for (const auto& [id, memory] : buffers) job.add(id, *memory);
+    for (const Json& buffer : manifest["workspace"]["buffers"]) {
+      job.add(buffer["id"], std::vector<uint8_t>(job.evaluate(buffer["bytes"]), UINT8_MAX));
+    }
+    for (const Json& kernel : manifest["kernels"]) job.launch(prefix_of(position), kernel);
+    job.run();
+    for (const auto& [id, memory] : buffers) job.read(id, *memory);
+  };
+}
+
 void expect_same_on_host(const Pair& pair, RunOptions options) {
   const RunResult first = pair.run(options);
   ASSERT_EQ(first.status, RunResult::Status::Matches)
       << (first.diagnostics.empty() ? first.message : first.diagnostics[0].message)
       << (first.mismatch ? to_string(*first.mismatch) : "");
+  const Host host({&pair.program});
   options.outputs = first.written;
+  expect_as_simulated(pair, std::move(options), host.launcher(0));
+}
+
+void expect_as_simulated(const Pair& pair, RunOptions options, Launcher launcher) {
+  options.launcher = nullptr;
   const RunResult simulated = pair.run(options);
-  const Build built = build_source(pair.program);
-  ASSERT_TRUE(built.diagnostics.empty()) << built.diagnostics[0].message;
-  Host host(built);
-  ASSERT_NO_FATAL_FAILURE(host.run(options, simulated));
+  ASSERT_EQ(simulated.outputs.size(), options.outputs.size());
+  options.launcher = std::move(launcher);
+  const RunResult compiled = pair.run(options);
   for (size_t output = 0; output < options.outputs.size(); ++output) {
     const Array& array = simulated.outputs[output];
     for (int64_t i = 0; i < array.size(); ++i) {
       const Scalar expected = read_element(array.bytes.data(), i, array.type);
-      const Scalar got = read_element(host.memory(options.outputs[output]), i, array.type);
+      const Scalar got = read_element(compiled.outputs.at(output).bytes.data(), i, array.type);
       if (is_close(expected, got, array.type)) continue;
       ADD_FAILURE() << options.outputs[output] << " at " << i << ": simulated " << to_string(expected, array.type)
                     << ", compiled " << to_string(got, array.type);

@@ -136,5 +136,58 @@ TEST(KnownValues, WrappingAndRounding) {
               ElementsAre(0.5, 1));
 }
 
+// The values from here on are those that TVM 0.26 computes.
+
+TEST(KnownValues, FixedPointAndBitsAsInTvm) {
+  const auto of = [](const char* name, const std::vector<Expr>& rest = {}) {
+    return mapped<int>("int32", {5, -5, 1000, -77777, 1 << 29}, [&](const Expr& x) {
+      std::vector<Expr> arguments = rest;
+      arguments.insert(arguments.begin(), x);
+      return intrinsic(name, arguments);
+    });
+  };
+  constexpr int kRootOfHalf = 1518500250;
+  const Expr yes = ir::bool_literal(true);
+  const Expr no = ir::bool_literal(false);
+  EXPECT_THAT(of("q_multiply_shift", {kRootOfHalf, 31, -3}), ElementsAre(0, 0, 88, -6875, 47453133));
+  EXPECT_THAT(of("q_multiply_shift", {kRootOfHalf, 31, 1}), ElementsAre(7, -7, 1414, -109993, 759250125));
+  EXPECT_THAT(of("q_multiply_shift_per_axis", {kRootOfHalf, 2, 3, 31, yes, no}),
+              ElementsAre(2, -2, 354, -27498, 189812531));
+  EXPECT_THAT(of("q_multiply_shift_per_axis", {kRootOfHalf, 2, 3, 31, no, yes}),
+              ElementsAre(0, 0, 88, -6875, 47453133));
+  EXPECT_THAT(of("popcount"), ElementsAre(2, 31, 6, 23, 1));
+  EXPECT_THAT(of("clz"), ElementsAre(29, 0, 22, 0, 2));
+}
+
+TEST(KnownValues, MathAsInTvm) {
+  struct Row {
+    const char* name;
+    float x;
+    float result;
+    float y = 0;
+  };
+  // clang-format off
+  constexpr std::array kRows = std::to_array<Row>({
+      {"exp", 0.875, 2.39887524}, {"exp2", 0.875, 1.8340081}, {"exp10", 0.875, 7.4989419}, {"log", 0.25, -1.38629436},
+      {"log2", 0.875, -0.192645073}, {"log10", 0.875, -0.057991948}, {"log1p", 0.875, 0.628608644},
+      {"sin", 0.875, 0.767543495}, {"cos", 0.875, 0.640996873}, {"tan", 0.875, 1.19742155}, {"asin", 0.875, 1.06543589},
+      {"acos", 0.875, 0.505360484}, {"atan", 0.875, 0.718829989}, {"sinh", 0.875, 0.991006613},
+      {"cosh", 0.875, 1.40786862}, {"tanh", 0.875, 0.703905582}, {"asinh", 0.875, 0.790168762}, {"acosh", 3, 1.76274717},
+      {"atanh", 0.875, 1.35402513}, {"erf", 0.875, 0.784075081}, {"sigmoid", 0.875, 0.705785036},
+      {"sqrt", 0.875, 0.935414374}, {"rsqrt", 0.875, 1.06904495}, {"floor", -1.5, -2}, {"ceil", -1.5, -1},
+      {"trunc", -1.5, -1}, {"nearbyint", 2.5, 2}, {"abs", -1.5, 1.5}, {"pow", 2.5, 0.159999996, -2},
+      {"atan2", 2.5, 2.24553728, -2}, {"hypot", 2.5, 3.20156217, -2}, {"copysign", 2.5, -2.5, -2},
+  });
+  // clang-format on
+  for (const Row& row : kRows) {
+    const auto apply = [&](const Expr& x) {
+      std::vector<Expr> arguments = {x, ir::float_literal(row.y, ir::kFloat32)};
+      arguments.resize(ir::find_intrinsic(row.name)->arity);
+      return intrinsic(row.name, arguments);
+    };
+    EXPECT_THAT(mapped<float>("float32", {row.x}, apply), ElementsAre(testing::FloatEq(row.result))) << row.name;
+  }
+}
+
 }  // namespace
 }  // namespace heddle::codegen::test

@@ -1,9 +1,10 @@
 // From TVMScript to numbers: the simulator against the unscheduled function, and the emitted text against both.
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
+#include "analysis/base/text.h"
 #include "analysis/driver/analyze.h"
-#include "tests/codegen/programs.h"
+#include "tests/codegen/host.h"
 
 namespace heddle::codegen::test {
 namespace {
@@ -70,15 +71,17 @@ for operand in range(2):
     sch.bind(sch.split(sch.get_loops(rows)[-1], [None, 36])[1], "threadIdx.x")
 )";
 
+Pair built_from(const std::string& text) {
+  const Source source("test.py", text);
+  const driver::Analysis analysis = driver::analyze(source, {.release = 19, .for_cuda = true});
+  for (const Diagnostic& found : analysis.diagnostics) EXPECT_NE(found.severity, Severity::Error) << found.message;
+  const driver::Checked& checked = analysis.entries.at(0).functions.at(0);
+  return {checked.unscheduled, checked.lowered.program.value()};
+}
+
 class Script : public testing::TestWithParam<std::string_view> {
  protected:
-  static Pair scheduled() {
-    const Source source("test.py", std::string(kProduct).append(GetParam()));
-    const driver::Analysis analysis = driver::analyze(source, {.release = 19, .for_cuda = true});
-    for (const Diagnostic& found : analysis.diagnostics) EXPECT_NE(found.severity, Severity::Error) << found.message;
-    const driver::Checked& checked = analysis.entries.at(0).functions.at(0);
-    return {checked.unscheduled, checked.lowered.program.value()};
-  }
+  static Pair scheduled() { return built_from(std::string(kProduct).append(GetParam())); }
 };
 
 TEST_P(Script, RunsAtASizeThatNoTileDivides) {
@@ -91,6 +94,64 @@ TEST_P(Script, RunsAtASizeThatNoTileDivides) {
 TEST_P(Script, Compiles) { expect_compiles(scheduled().program); }
 
 INSTANTIATE_TEST_SUITE_P(Schedules, Script, testing::Values(kTiled, kAcrossThreads, kWholeRows));
+
+/// A kernel of four threads `t` that runs one statement over the buffers `X` and `twice`.
+Pair kernel_with(std::string_view statement, std::string_view types = "int32") {
+  return built_from(concat(R"(
+import tvm
+from tvm.script import tir as T
+SOURCE = "__device__ int twice(int x, const char* text) { return 2 * x + text[8]; }"
+
+@T.prim_func
+def calls(X: T.Buffer((4,), ")",
+                           types, R"("), twice: T.Buffer((4,), "int32")):
+    for t in T.thread_binding(4, "threadIdx.x", annotations={"pragma_import_c": SOURCE}):
+        )",
+                           statement, "\ntvm.build(calls, target='cuda')\n"));
+}
+
+std::vector<int> results_of(std::string_view statement, std::string_view types, const Array& input) {
+  return elements<int>(
+      kernel_with(statement, types).run({.inputs = {{"X", input}}, .outputs = {"twice"}}).outputs.at(0));
+}
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+TEST(ExternCall, RunsImportedSourceThatTheSimulatorCannot) {
+  const Pair pair = kernel_with(R"py(twice[t] = T.call_extern("int32", "twice", X[t], '");\\\n??/A'))py");
+  RunOptions options{.inputs = {{"X", array<int>(ir::kInt32, {1, 2, 3, -4})}}, .outputs = {"twice"}};
+  EXPECT_EQ(pair.run(options).diagnostics.at(0).message,
+            R"(the simulator does not know the function "twice" of (int32, handle))");
+  const Host host({&pair.program});
+  options.launcher = host.launcher(0);
+  EXPECT_THAT(elements<int>(pair.run(options).outputs.at(0)), ElementsAre('A' + 2, 'A' + 4, 'A' + 6, 'A' - 8));
+  expect_compiles(pair.program);
+}
+
+TEST(ExternCall, NeedsTheNameOfAFunction) {
+  for (const char* name : {"", "f(); g", "1st", "a::", "größe"}) {
+    const CudaSource source =
+        emit_cuda(kernel_with(concat("twice[t] = T.call_extern('int32', '", name, "', X[t])")).program);
+    EXPECT_THAT(source.diagnostics.at(0).message, HasSubstr("is not the name of a function"));
+    EXPECT_TRUE(source.diagnostics.at(0).origin.known());
+  }
+}
+
+TEST(Lanes, AreNumberedFromTheLowestByte) {
+  const Array bytes = array<int8_t>(type("int8"), {1, 2, 3, -4});
+  EXPECT_EQ(results_of("twice[t] = T.reinterpret('int32', X[0:4])", "int8", bytes)[0], static_cast<int>(0xfc030201));
+  EXPECT_EQ(results_of("twice[t] = T.dp4a(X[0:4], T.Shuffle([X[0:4]], [3, 0, 0, 1]), 100)", "int8", bytes)[0], 93);
+  EXPECT_THAT(results_of("twice[t] = T.Shuffle([T.vectorhigh('int8x2', T.reinterpret('int8x4', X[t]))], [0])", "int32",
+                         array<int>(ir::kInt32, {0x04030201, -1, 0xffff, 0x800000})),
+              ElementsAre(3, -1, 0, -128));
+}
+
+TEST(Lanes, OfHalvesAreComputedInPairs) {
+  std::string ptx;
+  expect_compiles(kernel_with("X[t] = X[t] * T.Broadcast(T.Cast('float16', twice[t]), 8)", "float16x8").program, &ptx);
+  if (!IsSkipped()) EXPECT_THAT(ptx, testing::AllOf(HasSubstr("mul.f16x2"), testing::Not(HasSubstr("mul.f16 "))));
+}
 
 }  // namespace
 }  // namespace heddle::codegen::test

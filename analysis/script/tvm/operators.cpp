@@ -10,6 +10,7 @@
 #include "analysis/ir/build.h"
 #include "analysis/ir/extreme.h"
 #include "analysis/ir/intrinsic.h"
+#include "analysis/ir/lanes.h"
 #include "analysis/script/python/containers.h"
 #include "analysis/script/tvm/api.h"
 #include "analysis/script/tvm/expression.h"
@@ -51,7 +52,6 @@ constexpr std::array kOpaque = std::to_array<Opaque>({
     {"tvm_warp_shuffle"},
     {"address_of"},
     {"atomic_add"},
-    {"q_multiply_shift_per_axis", false, ir::kInt32},
     {"assume", false, ir::kBool},
     {"undef", false, ir::kInt32},
 });
@@ -151,6 +151,63 @@ Value let_expression(Invocation& in) {
   return wrap(in.vm, ir::let(var.var(), ir::cast(var.type(), to_expr(in.vm, binding.value)), in.expr("expr")));
 }
 
+std::vector<Expr> scalars_of(std::span<const Expr> vectors) {
+  std::vector<Expr> scalars;
+  for (const Expr& vector : vectors) {
+    for (int lane = 0; lane < vector.type().lanes; ++lane) scalars.push_back(ir::extract_lane(vector, lane));
+  }
+  return scalars;
+}
+
+Value vector_of(Invocation& in, std::span<const Expr> scalars) {
+  const auto is_alike = [&](const Expr& scalar) { return scalar.type() == scalars[0].type(); };
+  if (scalars.empty() || std::ssize(scalars) > kMaxLanes || !std::all_of(scalars.begin(), scalars.end(), is_alike)) {
+    unmodelled(in.vm, concat("T.", in.name, " of such vectors"));
+  }
+  return wrap(in.vm, ir::vector_of(scalars));
+}
+
+Value shuffle(Invocation& in) {
+  const std::vector<Expr> scalars = scalars_of(to_exprs(in.vm, in["vectors"]));
+  std::vector<Expr> chosen;
+  for (const Expr& index : to_exprs(in.vm, in["indices"])) {
+    const int64_t lane = index.as_int().value_or(-1);
+    if (lane < 0 || lane >= std::ssize(scalars)) unmodelled(in.vm, concat("lane ", index, " of ", scalars.size()));
+    chosen.push_back(scalars[lane]);
+  }
+  return vector_of(in, chosen);
+}
+
+template <bool IsHigh>
+Value half_of_vector(Invocation& in) {
+  const std::vector<Expr> scalars = scalars_of(std::array{in.expr("vec")});
+  return vector_of(in, std::span(scalars).subspan(IsHigh ? scalars.size() / 2 : 0, scalars.size() / 2));
+}
+
+Expr bits_as(Type type, const Expr& value, Origin origin) {
+  return type == value.type() ? value : ir::call("reinterpret", type, {&value, 1}, origin);
+}
+
+/// The lanes of `type` that have the same bytes as `value`, the first lane's being the lowest.
+std::vector<Expr> regrouped(const Expr& value, Type type, Origin origin) {
+  const Type from{ir::TypeKind::UInt, value.type().bits};
+  const Type to{ir::TypeKind::UInt, type.bits};
+  std::vector<Expr> scalars;
+  for (int start = 0; start < type.lanes * to.bits; start += to.bits) {
+    Expr bits;
+    for (int place = start; place < start + to.bits; place += from.bits) {
+      Expr part = bits_as(from, ir::extract_lane(value, place / from.bits), origin);
+      if (place % from.bits != 0) part = ir::binary(Op::ShiftRight, part, ir::int_literal(place % from.bits, from));
+      part = ir::cast(to, part);
+      bits = place == start
+                 ? part
+                 : ir::binary(Op::BitOr, bits, ir::binary(Op::ShiftLeft, part, ir::int_literal(place - start, to)));
+    }
+    scalars.push_back(bits_as(type.element(), bits, origin));
+  }
+  return scalars;
+}
+
 Value reinterpret(Invocation& in) {
   // The type came last before 0.11.
   const bool type_is_first = in.has("second");
@@ -158,7 +215,28 @@ Value reinterpret(Invocation& in) {
   const Expr value = in.expr(type_is_first ? "second" : (in.has("value") ? "value" : "first"));
   if (type == value.type()) return wrap(in.vm, value);
   if (type.bytes() != value.type().bytes()) unmodelled(in.vm, concat("reinterpreting ", value.type(), " as ", type));
-  return wrap(in.vm, ir::call("reinterpret", type, {&value, 1}, in.call.origin));
+  const auto has_bytes = [](Type some) {
+    return some.bits % 8 == 0 && some.bits > 0 && some.kind != ir::TypeKind::Handle;
+  };
+  if (type.lanes != value.type().lanes && has_bytes(type) && has_bytes(value.type())) {
+    return vector_of(in, regrouped(value, type, in.call.origin));
+  }
+  return wrap(in.vm, bits_as(type, value, in.call.origin));
+}
+
+Value dot_of_bytes(Invocation& in) {
+  const std::array operands{ir::string_literal("__dp4a"), in.expr("vec1"), in.expr("vec2"),
+                            in.has("acc") ? in.expr("acc") : Expr(0)};
+  return wrap(in.vm, ir::call("call_pure_extern", ir::kInt32, operands, in.call.origin));
+}
+
+Value log_add_exp(Invocation& in) {
+  const Type type = combine(in.vm, Op::Add, in["a"], in["b"]).type();
+  if (!type.is_float()) unmodelled(in.vm, concat("logaddexp of ", type));
+  const auto apply = [&](const char* name, const Expr& x) {
+    return ir::call(name, type, std::array{ir::cast(type, x)}, in.call.origin);
+  };
+  return wrap(in.vm, apply("log", apply("exp", in.expr("a")) + apply("exp", in.expr("b"))));
 }
 
 Value intrinsic(Invocation& in) {
@@ -174,10 +252,13 @@ Value intrinsic(Invocation& in) {
   Type type = operands[0].type();
   if (function.domain == ir::Intrinsic::Domain::Float) {
     if (type.is_integer() && is_one_of(in.name, kRoundings)) return wrap(in.vm, operands[0]);
+    if (type.is_integer() && function.is_test)
+      return wrap(in.vm, ir::broadcast(ir::bool_literal(in.name == "isfinite"), type.lanes));
     if (in.name == "pow") type = (operands[0] + operands[1]).type();
     if (!type.is_float()) unmodelled(in.vm, concat("T.", in.name, " of ", type));
     for (Expr& operand : operands) operand = ir::cast(type, operand);
   }
+  if (in.name == "clz" || in.name.starts_with("q_multiply_shift")) type = ir::kInt32.with_lanes(type.lanes);
   const Type result = function.is_test ? ir::kBool.with_lanes(type.lanes) : type;
   return wrap(in.vm, ir::call(std::string(in.name), result, operands, in.call.origin));
 }
@@ -282,6 +363,9 @@ constexpr std::array kBindings = std::to_array<Binding>({
     {"tir.all(*args, span=)", reduce_conditions<Op::And>},
     {"tir.any(*args, span=)", reduce_conditions<Op::Or>},
     {"T.likely(cond, span=, *, dtype=)", [](Invocation& in) { return wrap(in.vm, in.expr("cond")); }},
+    {"T.tvm_thread_invariant(cond, *, dtype=)", [](Invocation& in) { return wrap(in.vm, in.expr("cond")); }},
+    {"T.logaddexp(a, b, span=)", log_add_exp},
+    {"T.dp4a(vec1, vec2, acc=, *, dtype=)", dot_of_bytes},
 
     {"T.Select(condition, true_value, false_value, span=)", select},
     {"T.if_then_else(cond, t, f, span=, *, dtype=)", if_then_else},
@@ -290,6 +374,11 @@ constexpr std::array kBindings = std::to_array<Binding>({
      [](Invocation& in) { return wrap(in.vm, ir::ramp(in.expr("base"), in.expr("stride"), lanes_of(in))); }},
     {"T.Broadcast(value, lanes, span=)",
      [](Invocation& in) { return wrap(in.vm, ir::broadcast(in.expr("value"), lanes_of(in))); }},
+    {"T.Shuffle(vectors, indices, span=)", shuffle},
+    {"T.vectorlow(dtype, vec)", half_of_vector<false>},
+    {"T.vectorhigh(dtype, vec)", half_of_vector<true>},
+    {"T.vectorcombine(dtype, vec1, vec2)",
+     [](Invocation& in) { return vector_of(in, scalars_of(std::array{in.expr("vec1"), in.expr("vec2")})); }},
 });
 // clang-format on
 

@@ -189,6 +189,11 @@ constexpr std::array kSpellings = std::to_array<Spelling>({
     {"T.boolean", kAll, "T.bool"},
     {"T.ramp", kAll, "T.Ramp"},
     {"T.broadcast", kAll, "T.Broadcast"},
+    {"T.cuda.atomic_add", since(25), "T.atomic_add"},
+    {"T.cuda.mma_fill_legacy", since(25), "T.mma_fill"},
+    {"T.cuda.mma_store_legacy", since(25), "T.mma_store"},
+    {"T.ptx.ldmatrix_legacy", since(25), "T.ptx_ldmatrix"},
+    {"T.ptx.mma.legacy", since(25), "T.ptx_mma"},
 
     // Schedules. The other members of Schedule have been there since 0.8.
     {"tir.Schedule", between(8, 23), "Schedule", "write tvm.s_tir.Schedule"},

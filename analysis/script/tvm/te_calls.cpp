@@ -78,8 +78,9 @@ void mark(TeCall& in) {
 void pragma(TeCall& in) {
   const std::string key = in.text("pragma_type");
   if (key == "debug_skip_region") unmodelled(in.vm, "a pragma that skips a loop");
-  // The code that these hand to the compiler is often made by a tool, and is no part of the function.
-  const bool has_value = in.has("pragma_value") && key != "import_llvm" && key != "import_c";
+  // The code that these hand to the compiler is often made by a tool, and so unknown.
+  const bool has_value = in.has("pragma_value") && key != "import_llvm" &&
+                         (key != "import_c" || in.args["pragma_value"].as_string() != nullptr);
   te::pragma(in.on, in.axis("var"), {key, has_value ? in.expr("pragma_value") : ir::Expr()});
 }
 

@@ -1,32 +1,20 @@
-// Enough of CUDA C++ to compile emitted kernels for the host, with a real thread for each of a block's.
+// Enough of CUDA C++ to compile emitted kernels for the host.
 #pragma once
 
-#include <thread>
-#include <utility>
-#include <vector>
-
 #include <math.h>
-#include <pthread.h>
-#include <string.h>
+
+#include "threads.h"
 
 // NOLINTBEGIN(readability-identifier-naming): The names are CUDA's.
 #define __global__
 #define __device__
+#define __host__
 #define __forceinline__ inline
 #define __launch_bounds__(threads)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __shared__ static
 
-struct Index {
-  unsigned x, y, z;
-};
-static thread_local Index threadIdx, blockIdx;
-static thread_local unsigned heddle_thread;  // Its number in the block.
-static pthread_barrier_t heddle_barrier;
-alignas(32) inline unsigned char heddle_shared[1 << 16];
-
-inline void __syncthreads() { pthread_barrier_wait(&heddle_barrier); }
-inline void __trap() { __builtin_trap(); }
+alignas(1024) inline unsigned char heddle_shared[228 << 10];
 
 // clang-format off
 #define HEDDLE_VECTORS(name, T)                                       \
@@ -51,7 +39,24 @@ inline double rsqrt(double x) { return 1 / sqrt(x); }
 inline float rsqrtf(float x) { return rsqrt(x); }
 inline float __int_as_float(int bits) { return __builtin_bit_cast(float, bits); }
 inline double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
+inline float __expf(float x) { return expf(x); }
+inline float __fdividef(float a, float b) { return a / b; }
+template <class T> T __ldg(const T* place) { return *place; }
+template <class T> T atomicAdd(T* place, T value) { return std::exchange(*place, *place + value); }
+template <class T> T atomicMax(T* place, T value) { return std::exchange(*place, max(*place, value)); }
 // clang-format on
+
+template <class Byte, class OtherByte, class Sum>
+Sum heddle_dot(unsigned a, unsigned b, Sum sum) {
+  for (int shift = 0; shift < 32; shift += 8) sum += Byte(a >> shift) * OtherByte(b >> shift);
+  return sum;
+}
+inline int __dp4a(int a, int b, int sum) { return heddle_dot<signed char, signed char>(a, b, sum); }
+inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
+  return heddle_dot<unsigned char, unsigned char>(a, b, sum);
+}
+inline constexpr auto heddle_dp4a_s32_u32 = heddle_dot<signed char, unsigned char, int>;
+inline constexpr auto heddle_dp4a_u32_s32 = heddle_dot<unsigned char, signed char, int>;
 
 // A float of 16 bits, by the definition of the format.
 template <int Fraction>
@@ -83,32 +88,21 @@ struct Float16 {
 using __half = Float16<10>;
 using __nv_bfloat16 = Float16<7>;
 
-template <class... Parameters, size_t... I>
-void heddle_call(void (*kernel)(Parameters...), void** arguments, std::index_sequence<I...>) {
-  kernel(*static_cast<Parameters*>(arguments[I])...);
-}
+template <class Half>
+struct alignas(4) Halves {
+  Half x, y;
 
-// `shape` is the grid and then the block; `arguments` is as for cuLaunchKernel.
-template <class... Parameters>
-void heddle_launch(void (*kernel)(Parameters...), const unsigned* shape, void** arguments) {
-  const auto index = [](unsigned n, const unsigned* size) {
-    return Index{n % size[0], n / size[0] % size[1], n / size[0] / size[1]};
-  };
-  const unsigned count = shape[3] * shape[4] * shape[5];
-  pthread_barrier_init(&heddle_barrier, nullptr, count);
-  std::vector<std::thread> threads;
-  for (unsigned thread = 0; thread < count; ++thread) {
-    threads.emplace_back([=] {
-      for (unsigned block = 0; block < shape[0] * shape[1] * shape[2]; ++block) {
-        heddle_thread = thread;
-        threadIdx = index(thread, shape + 3);
-        blockIdx = index(block, shape);
-        heddle_call(kernel, arguments, std::index_sequence_for<Parameters...>());
-        __syncthreads();
-      }
-    });
-  }
-  for (std::thread& thread : threads) thread.join();
-  pthread_barrier_destroy(&heddle_barrier);
-}
+  Halves() = default;
+  Halves(Half low, Half high) : x(low), y(high) {}
+  // clang-format off
+#define HEDDLE_PACKED(name, lane) friend Halves name(Halves a, Halves b) { return {lane(a.x, b.x), lane(a.y, b.y)}; }
+  HEDDLE_PACKED(__hadd2, [](Half p, Half q) { return p + q; })
+  HEDDLE_PACKED(__hsub2, [](Half p, Half q) { return p - q; })
+  HEDDLE_PACKED(__hmul2, [](Half p, Half q) { return p * q; })
+  HEDDLE_PACKED(__hmin2, [](Half p, Half q) { return Half(fminf(float(p), float(q))); })
+  HEDDLE_PACKED(__hmax2, [](Half p, Half q) { return Half(fmaxf(float(p), float(q))); })
+  // clang-format on
+};
+using __half2 = Halves<__half>;
+using __nv_bfloat162 = Halves<__nv_bfloat16>;
 // NOLINTEND(readability-identifier-naming)

@@ -2,70 +2,16 @@
 #pragma once
 
 #include <array>
-#include <condition_variable>
-#include <map>
-#include <memory>
-#include <mutex>
 
 #include "device.h"
 
 // NOLINTBEGIN(readability-identifier-naming): The names are CUDA's.
-inline int heddle_lane() { return static_cast<int>(heddle_thread % 32); }
-
-// Waits for all the lanes of the mask, and gives each the values of all.
-template <class T>
-std::array<T, 32> heddle_gather(unsigned mask, const T& value) {
-  struct Meeting {
-    unsigned arrived = 0;
-    std::array<T, 32> values{};
-  };
-  static std::mutex mutex;
-  static std::condition_variable arrival;
-  static std::map<std::pair<unsigned, unsigned>, std::shared_ptr<Meeting>> meetings;
-
-  if ((mask >> heddle_lane() & 1) == 0) __trap();
-  std::unique_lock<std::mutex> lock(mutex);
-  std::shared_ptr<Meeting>& open = meetings[{heddle_thread / 32, mask}];
-  if (!open) open = std::make_shared<Meeting>();
-  const std::shared_ptr<Meeting> meeting = open;
-  meeting->values[heddle_lane()] = value;
-  meeting->arrived |= 1U << heddle_lane();
-  if (meeting->arrived == mask) {
-    open.reset();
-    arrival.notify_all();
-  }
-  arrival.wait(lock, [&] { return meeting->arrived == mask; });
-  return meeting->values;
-}
-
-template <class T>
-T heddle_from(unsigned mask, T value, int source) {
-  if ((mask >> source & 1) == 0) __trap();
-  return heddle_gather(mask, value)[source];
-}
-
-template <class T>
-T __shfl_sync(unsigned mask, T value, int lane, int width = 32) {
-  return heddle_from(mask, value, heddle_lane() / width * width + (lane & (width - 1)));
-}
-
-template <class T>
-T __shfl_down_sync(unsigned mask, T value, int delta, int width = 32) {
-  return heddle_from(mask, value, heddle_lane() + (heddle_lane() % width + delta < width ? delta : 0));
-}
-
-inline unsigned __ballot_sync(unsigned mask, bool vote) {
-  unsigned votes = 0;
-  for (const unsigned bit : heddle_gather(mask, static_cast<unsigned>(vote) << heddle_lane())) votes |= bit;
-  return votes;
-}
-
 template <class Sum, class A, class B>
 Sum heddle_multiply_add(Sum sum, A a, B b) {
   return sum + Sum(float(a)) * Sum(float(b));
 }
 
-// Each lane holds the whole of a fragment, and stores a 32nd of it.
+// Each lane holds the whole of a fragment, and computes and stores a 32nd of it.
 namespace nvcuda::wmma {
 
 struct matrix_a;
@@ -106,8 +52,8 @@ void store_matrix_sync(T* memory, const Fragment& tile, unsigned stride, layout_
 
 template <class Sum, class A, class B>
 void mma_sync(Sum& d, const A& a, const B& b, const Sum& c) {
-  d = c;
-  for (size_t i = 0; i < d.x.size(); ++i) {
+  for (size_t i = heddle_lane(); i < d.x.size(); i += 32) {
+    d.x[i] = c.x[i];
     for (int k = 0; k < A::kColumns; ++k) {
       d.x[i] = heddle_multiply_add(d.x[i], a.x[i / Sum::kColumns * A::kColumns + k],
                                    b.x[k * Sum::kColumns + i % Sum::kColumns]);

@@ -3,6 +3,7 @@
 import pytest
 import tvm
 from tvm import te
+from tvm.script import tir as T
 
 ROWS, TERMS = 7, 150
 
@@ -66,3 +67,30 @@ def test_each_needs_a_pair(rows, threads):
     sch.set_scope(best, 0, "local")
     sch.set_scope(best, 1, "local")
     sch.bind(sch.split(sch.get_loops(best)[-1], [None, threads])[1], "threadIdx.x")
+
+
+def test_two_operators():
+    both = te.comm_reducer(lambda a, b: (a[0] + b[0], te.max(a[1], b[1])), lambda *t: (0, te.min_value(t[1])))
+    X = te.placeholder((ROWS, TERMS), "int32", name="X")
+    k = te.reduce_axis((0, TERMS), name="k")
+    results = te.compute((ROWS,), lambda i: both((X[i, k] * X[i, k], X[i, k]), axis=k), name="R")
+    sch = tvm.tir.Schedule(te.create_prim_func([X, *results]))
+    bind(sch, sch.get_block("R"), 2, "y", [64], "x")
+
+
+@pytest.mark.parametrize("threads", [4, 64])
+def test_under_a_branch_that_parts_a_warp(threads):
+    @T.prim_func
+    def odd_rows(X: T.Buffer((ROWS, TERMS), "int32"), R: T.Buffer((ROWS,), "int32")):
+        for i in T.thread_binding(ROWS, "threadIdx.y"):
+            if i % 2 == 1:
+                for k0 in range(2):
+                    for k1 in T.thread_binding(threads, "threadIdx.x"):
+                        with T.block("R"):
+                            vi = T.axis.S(ROWS, i)
+                            vk = T.axis.R(2 * threads, k0 * threads + k1)
+                            with T.init():
+                                R[vi] = 0
+                            R[vi] = R[vi] + X[vi, vk]
+
+    tvm.build(odd_rows, target="cuda")

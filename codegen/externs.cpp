@@ -1,0 +1,188 @@
+#include "codegen/externs.h"
+
+#include <array>
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+
+#include "analysis/base/text.h"
+#include "analysis/ir/intrinsic.h"
+#include "analysis/ir/lanes.h"
+#include "codegen/error.h"
+
+namespace heddle::codegen {
+namespace {
+
+using ir::Expr;
+using ir::kFloat16;
+using ir::kFloat32;
+using ir::kFloat64;
+using ir::kInt32;
+using ir::kInt64;
+using ir::Op;
+using ir::Type;
+using Arguments = std::span<const Expr>;
+
+constexpr Type kUInt32{ir::TypeKind::UInt, 32};
+constexpr Type kUInt64{ir::TypeKind::UInt, 64};
+
+template <Op Kind>
+Expr apply(Arguments x) {
+  return binary(Kind, x[0], x[1]);
+}
+
+template <Type To>
+Expr bits_as(Arguments x) {
+  return ir::call("reinterpret", To, x);
+}
+
+Expr first(Arguments x) { return x[0]; }
+Expr popcount(Arguments x) { return ir::call("popcount", kInt32, x); }
+Expr clz(Arguments x) { return ir::call("clz", kInt32, x); }
+Expr absolute(Arguments x) { return ir::call("abs", x[0].type(), x); }
+
+Expr high_product(Arguments x) {
+  const Type wide{x[0].type().kind, 64};
+  return cast(x[0].type(), binary(Op::ShiftRight, cast(wide, x[0]) * cast(wide, x[1]), ir::int_literal(32, wide)));
+}
+
+struct Function {
+  std::string_view name;
+  size_t arity;
+  Type parameters;  ///< Void for a function that has an overload for each type.
+  Expr (*value)(Arguments);
+};
+
+// clang-format off
+constexpr std::array kFunctions = std::to_array<Function>({
+    {"min", 2, {}, apply<Op::Min>}, {"fminf", 2, kFloat32, apply<Op::Min>}, {"fmin", 2, {}, apply<Op::Min>},
+    {"max", 2, {}, apply<Op::Max>}, {"fmaxf", 2, kFloat32, apply<Op::Max>}, {"fmax", 2, {}, apply<Op::Max>},
+    {"__hmin", 2, {}, apply<Op::Min>}, {"__hmax", 2, {}, apply<Op::Max>},
+    {"__hadd", 2, kFloat16, apply<Op::Add>}, {"__hsub", 2, {}, apply<Op::Sub>}, {"__hmul", 2, {}, apply<Op::Mul>},
+    {"__fadd_rn", 2, kFloat32, apply<Op::Add>}, {"__fsub_rn", 2, kFloat32, apply<Op::Sub>},
+    {"__fmul_rn", 2, kFloat32, apply<Op::Mul>}, {"__fdiv_rn", 2, kFloat32, apply<Op::Div>},
+    {"__fdividef", 2, kFloat32, apply<Op::Div>},
+    {"__saturatef", 1, kFloat32, [](Arguments x) { return minimum(maximum(x[0], 0), 1); }},
+    {"abs", 1, {}, absolute}, {"fabs", 1, {}, absolute}, {"fabsf", 1, kFloat32, absolute},
+    {"__popc", 1, kUInt32, popcount}, {"__popcll", 1, kUInt64, popcount},
+    {"__clz", 1, kInt32, clz}, {"__clzll", 1, kInt64, clz},
+    {"__mulhi", 2, kInt32, high_product}, {"__umulhi", 2, kUInt32, high_product},
+    {"__float_as_int", 1, kFloat32, bits_as<kInt32>}, {"__float_as_uint", 1, kFloat32, bits_as<kUInt32>},
+    {"__int_as_float", 1, kInt32, bits_as<kFloat32>}, {"__uint_as_float", 1, kUInt32, bits_as<kFloat32>},
+    {"__double_as_longlong", 1, kFloat64, bits_as<kInt64>}, {"__longlong_as_double", 1, kInt64, bits_as<kFloat64>},
+    {"__half2float", 1, kFloat16, first},
+    {"__float2half", 1, kFloat32, [](Arguments x) { return cast(kFloat16, x[0]); }},
+});
+
+/// Their arguments are the element's old value, and then the call's.
+constexpr std::array kAtomics = std::to_array<Function>({
+    {"atomicAdd", 2, {}, apply<Op::Add>}, {"atomicSub", 2, {}, apply<Op::Sub>},
+    {"atomicMin", 2, {}, apply<Op::Min>}, {"atomicMax", 2, {}, apply<Op::Max>},
+    {"atomicAnd", 2, {}, apply<Op::BitAnd>}, {"atomicOr", 2, {}, apply<Op::BitOr>}, {"atomicXor", 2, {}, apply<Op::BitXor>},
+    {"atomicExch", 2, {}, [](Arguments x) { return x[1]; }},
+    {"atomicCAS", 3, {}, [](Arguments x) { return select(eq(x[0], x[1]), x[2], x[0]); }},
+});
+// clang-format on
+
+/// How the names of the math library are made from those of the intrinsics.
+struct Affixes {
+  std::string_view prefix;
+  std::string_view suffix;
+  Type parameters;
+};
+
+constexpr std::array kMathNames = std::to_array<Affixes>({{"", "", {}},
+                                                          {"", "f", kFloat32},
+                                                          {"__", "f", kFloat32},
+                                                          {"__", "f_rn", kFloat32},
+                                                          {"__f", "_rn", kFloat32},
+                                                          {"h", "", {}}});
+
+bool is_number(const Expr& expr) {
+  const Type type = expr.type();
+  return type.is_scalar() && (type.is_float() || type.is_integer() || type.is_bool());
+}
+
+/// The arguments as C++ converts them. Empty unless they are numbers, and as many as the parameters.
+std::vector<Expr> converted(Arguments arguments, size_t arity, Type parameters) {
+  if (arguments.size() != arity || !llvm::all_of(arguments, is_number)) return {};
+  if (parameters == ir::kVoid) parameters = minimum(arguments.front(), arguments.back()).type();
+  std::vector<Expr> result;
+  for (const Expr& argument : arguments) result.push_back(cast(parameters, argument));
+  return result;
+}
+
+Expr look_up(std::span<const Function> table, std::string_view name, Arguments arguments, Type parameters = {}) {
+  const auto found = llvm::find_if(table, [&](const Function& function) { return function.name == name; });
+  if (found == table.end()) return {};
+  const std::vector<Expr> values =
+      converted(arguments, found->arity, parameters == ir::kVoid ? found->parameters : parameters);
+  return values.empty() ? Expr() : found->value(values);
+}
+
+Expr math(std::string_view name, Arguments arguments) {
+  for (const auto& [prefix, suffix, parameters] : kMathNames) {
+    if (name.size() <= prefix.size() + suffix.size() || !name.starts_with(prefix) || !name.ends_with(suffix)) continue;
+    const std::string stem(name.substr(prefix.size(), name.size() - prefix.size() - suffix.size()));
+    const ir::Intrinsic* intrinsic = ir::find_intrinsic(stem == "rint" ? "nearbyint" : stem);
+    // CUDA has no sigmoid, so one that is called is the script's own.
+    if (intrinsic == nullptr || intrinsic->domain != ir::Intrinsic::Domain::Float || stem == "sigmoid") continue;
+    const std::vector<Expr> values = converted(arguments, intrinsic->arity, parameters);
+    if (values.empty() || !values[0].type().is_float()) return {};
+    return ir::call(std::string(intrinsic->name), intrinsic->is_test ? ir::kBool : values[0].type(), values);
+  }
+  return {};
+}
+
+bool has_four_bytes(const Expr& expr) { return expr.type().is_integer() && expr.type().bytes() == 4; }
+
+/// Each factor is a vector of four bytes, or a word that holds them.
+Expr dot_of_bytes(Arguments x) {
+  const auto byte = [&](const Expr& factor, int number) {
+    const Expr bits = factor.type().is_scalar()
+                          ? binary(Op::ShiftRight, factor, ir::int_literal(number * 8, factor.type()))
+                          : extract_lane(factor, number);
+    return cast(kInt32, cast({factor.type().kind, 8}, bits));
+  };
+  Expr sum = 0;
+  for (int number = 0; number < 4; ++number) sum = sum + byte(x[0], number) * byte(x[1], number);
+  return x[2] + cast(x[2].type(), sum);
+}
+
+}  // namespace
+
+void check_function_name(const std::string& name, Origin origin) {
+  llvm::SmallVector<llvm::StringRef> parts;
+  llvm::StringRef(name).split(parts, "::");
+  const auto is_identifier = [](llvm::StringRef part) {
+    return !part.empty() && !llvm::isDigit(part[0]) &&
+           llvm::all_of(part, [](char c) { return llvm::isAlnum(c) || c == '_'; });
+  };
+  if (llvm::all_of(parts, is_identifier)) return;
+  unsupported(concat(quote(name), " is not the name of a function"), origin,
+              "define a function in a pragma_import_c annotation, and call that");
+}
+
+bool is_dot_of_vectors(const lower::ExternCall& call) {
+  const auto is_vector = [](const Expr& factor) { return has_four_bytes(factor) && factor.type().lanes == 4; };
+  return call.name == "__dp4a" && call.arguments.size() == 3 && llvm::all_of(call.arguments.first(2), is_vector) &&
+         is_number(call.arguments[2]);
+}
+
+Expr value_of_extern(const lower::ExternCall& call) {
+  const Arguments x = call.arguments;
+  const auto is_word = [](const Expr& word) { return has_four_bytes(word) && word.type().is_scalar(); };
+  if (is_dot_of_vectors(call) || (call.name == "__dp4a" && x.size() == 3 && llvm::all_of(x, is_word)))
+    return dot_of_bytes(x);
+  if (call.name == "__ldg" && x.size() == 1) return lower::pointee_of(x[0]);
+  const Expr value = look_up(kFunctions, call.name, x);
+  return value.defined() ? value : math(call.name, x);
+}
+
+Expr update_by_atomic(const lower::ExternCall& call, const Expr& old) {
+  std::vector<Expr> arguments(call.arguments.begin(), call.arguments.end());
+  arguments[0] = old;
+  return look_up(kAtomics, call.name, arguments, old.type());
+}
+
+}  // namespace heddle::codegen
