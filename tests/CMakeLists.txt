@@ -26,3 +26,5 @@ add_test(NAME differential.check_agrees_with_shadow_memory
 # Each legal TE schedule must simulate rightly, and its inferred regions must cover what brute force finds read.
 add_test(NAME differential.te_schedules_simulate
          COMMAND ${PROJECT_SOURCE_DIR}/scripts/oracle te --slice --count 40 --heddle $<TARGET_FILE:heddle>)
+
+add_subdirectory(gpu)

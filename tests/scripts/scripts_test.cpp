@@ -129,7 +129,10 @@ void register_scripts(const fs::path& folder) {
   }
   for (const fs::path& path : paths) {
     const std::string suite = path.parent_path().filename().string();
-    const bool simulate = suite == "run" || suite == "examples";
+    const bool is_call = suite.starts_with("call_from_");
+    // Beside the kernel of such an example stand the programs that call it.
+    if (is_call && read(path).text().find("import tvm") == std::string::npos) continue;
+    const bool simulate = suite == "run" || suite == "examples" || is_call;
     testing::RegisterTest(suite.c_str(), path.stem().c_str(), nullptr, nullptr, path.c_str(), 1,
                           [=]() -> testing::Test* { return new Script(path, simulate); });
   }

@@ -1,0 +1,65 @@
+# Builds schedule scripts as part of another project. It needs CMake 3.19; docs/kernels.md describes it.
+#
+#   heddle_add_kernels(TARGET SCRIPTS script... [ARCHITECTURES sm_80...] [OPTIONS word...])
+#
+# What links TARGET can include TARGET.h. That has the launcher of each kernel in the scripts, and for each a function
+# NAME_load_embedded, which loads it from the program itself. OPTIONS are passed on to `heddle build`.
+
+cmake_policy(VERSION 3.19...3.25)
+
+function(heddle_add_kernels target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SCRIPTS;ARCHITECTURES;OPTIONS")
+  if(arg_UNPARSED_ARGUMENTS OR NOT arg_SCRIPTS)
+    message(FATAL_ERROR "usage: heddle_add_kernels(TARGET SCRIPTS script... [ARCHITECTURES sm_80...] [OPTIONS word...])")
+  endif()
+  find_program(HEDDLE_EXECUTABLE heddle HINTS "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../build/bin" REQUIRED)
+  list(TRANSFORM arg_ARCHITECTURES PREPEND --arch=)
+
+  # The kernels' names are not known until the scripts are read, so a stamp stands for each script's files.
+  set(root "${CMAKE_CURRENT_BINARY_DIR}/${target}.heddle")
+  set(folders)
+  set(stamps)
+  foreach(script IN LISTS arg_SCRIPTS)
+    get_filename_component(script "${script}" ABSOLUTE)
+    get_filename_component(folder "${script}" NAME_WLE)
+    string(MAKE_C_IDENTIFIER "${folder}" folder)
+    while(folder IN_LIST folders)
+      string(APPEND folder _)
+    endwhile()
+    list(APPEND folders ${folder})
+    list(APPEND stamps "${root}/${folder}.stamp")
+    add_custom_command(
+      OUTPUT "${root}/${folder}.stamp"
+      COMMAND "${CMAKE_COMMAND}" -E rm -rf "${root}/${folder}"
+      COMMAND "${HEDDLE_EXECUTABLE}" build "${script}" -o "${root}/${folder}" ${arg_ARCHITECTURES} ${arg_OPTIONS}
+      COMMAND "${CMAKE_COMMAND}" -E touch "${root}/${folder}.stamp"
+      DEPENDS "${script}" "${HEDDLE_EXECUTABLE}"
+      COMMENT "Building the kernels of ${script}"
+      VERBATIM)
+  endforeach()
+
+  list(JOIN folders "," folders)
+  add_custom_command(
+    OUTPUT "${root}/${target}.h"
+    COMMAND "${CMAKE_COMMAND}" "-DHEADER=${root}/${target}.h" "-DFOLDERS=${folders}"
+            -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/HeddleEmbed.cmake"
+    DEPENDS ${stamps} "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/HeddleEmbed.cmake"
+    VERBATIM)
+  add_library(${target} INTERFACE "${root}/${target}.h")
+  target_include_directories(${target} INTERFACE "${root}")
+  _heddle_link_driver(${target})
+endfunction()
+
+# Only cuda.h and the driver's library are needed, so a whole toolkit is not asked for.
+function(_heddle_link_driver target)
+  if(TARGET CUDA::cuda_driver)
+    target_link_libraries(${target} INTERFACE CUDA::cuda_driver)
+    return()
+  endif()
+  set(places ENV HEDDLE_CUDA_HOME ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda
+             "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../.tools/cuda")
+  find_path(HEDDLE_CUDA_INCLUDE_DIR cuda.h HINTS ${places} PATH_SUFFIXES include nvidia/cu13/include REQUIRED)
+  find_library(HEDDLE_CUDA_DRIVER NAMES libcuda.so.1 cuda PATHS ${places} PATH_SUFFIXES lib64/stubs lib/stubs REQUIRED)
+  target_include_directories(${target} SYSTEM INTERFACE "${HEDDLE_CUDA_INCLUDE_DIR}")
+  target_link_libraries(${target} INTERFACE "${HEDDLE_CUDA_DRIVER}")
+endfunction()
