@@ -51,8 +51,8 @@ Stmt statements_in(const Trip& trip, const For& loop, const Pipeline& pipeline) 
   return sequence(stmts);
 }
 
-/// With `n` iterations there are `n + depth` trips. The steady state has those in which every stage has work, in whole
-/// periods; so it has none if the loop is short, and the guards of the other two see to that case.
+/// With `n` iterations there are `n + depth` trips. The steady state has those in which every stage has work; so it has
+/// none if the loop is short, and the guards of the other two see to that case.
 Phases phases_of(const For& loop, const Pipeline& pipeline, const Facts& facts) {
   const Type type = loop.var.type();
   const int64_t depth = pipeline.depth;
@@ -71,20 +71,27 @@ Phases phases_of(const For& loop, const Pipeline& pipeline, const Facts& facts) 
   for (int64_t trip = 0; trip < depth; ++trip) {
     prologue.push_back(statements_in({.trip = int_literal(trip, type), .begun = trip}, loop, pipeline));
   }
-  const Expr rounds = arith::simplify(floor_div(maximum(loop.range.extent - depth, 0), period), facts);
-  const For steady = loop_over(floor_div(loop.range.extent - depth, period), loop.kind, [&](const Var& round) {
+  const auto full_trips = [&](const Expr& done, int64_t count) {
     std::vector<Stmt> trips;
-    for (int64_t trip = depth; trip < depth + period; ++trip) {
-      trips.push_back(statements_in({.trip = round * period + trip, .is_guarded = false}, loop, pipeline));
+    for (int64_t trip = depth; trip < depth + count; ++trip) {
+      trips.push_back(statements_in({.trip = done + trip, .is_guarded = false}, loop, pipeline));
     }
     return sequence(trips);
-  });
-  const Expr left = arith::simplify(loop.range.extent - rounds * period, facts);
+  };
+  const For rounds = loop_over(floor_div(loop.range.extent - depth, period), loop.kind,
+                               [&](const Var& round) { return full_trips(round * period, period); });
+  const Expr full = arith::simplify(maximum(loop.range.extent - depth, 0), facts);
+  const Expr in_rounds = arith::simplify(floor_div(full, period) * period, facts);
+  // What is left of a period goes to the epilogue only if its length is not known.
+  const int64_t odd = full.as_int().value_or(0) % period;
+  const Expr done = in_rounds + odd;
+  const Expr left = arith::simplify(loop.range.extent - done, facts);
   const For epilogue = loop_over(
       left.as_int() ? left : depth + period - 1, period > 1 ? LoopKind::Unrolled : loop.kind, [&](const Var& trip) {
-        return statements_in({.trip = rounds * period + depth + trip, .ended = period == 1 ? 1 : 0}, loop, pipeline);
+        return statements_in({.trip = done + depth + trip, .ended = period == 1 || full.as_int() ? 1 : 0}, loop,
+                             pipeline);
       });
-  return {pipeline.buffers, {sequence(prologue), steady, epilogue}};
+  return {pipeline.buffers, {sequence(prologue), sequence({rounds, full_trips(in_rounds, odd)}), epilogue}};
 }
 
 /// A nest around one store as two: the first puts the values in a new local buffer, and the second stores them.

@@ -75,6 +75,19 @@ TEST_F(SharedMemory, AThreadThatReadsItsOwnCopiesOnlyWaits) {
             "S commit S commit { S commit wait2 B } { commit wait2 B } ");
 }
 
+TEST_F(SharedMemory, AnInnerPipelineKeepsItsTwoVersionsInRegisters) {
+  const Array held{"R", {1}, "local"};
+  const Stmt step = sequence({set(held(0), tile(floor_mod(t + i, 64))), set(out(t), out(t) + held(0))});
+  For inner = *pipelined(Allocate{held, step}, {0, 1}, {0, 1}).as<For>();
+  inner.var = i;
+  inner.range.extent = 4;
+  const Stmt body = Allocate{tile, sequence({set(tile(t), in(k * 64 + t)), inner})};
+  const Lowered all = in_threads({pipelined(body, {0, 1, 2, 2}, {0, 2, 1, 3}, {0})});
+  EXPECT_THAT(events(all), HasSubstr("{ S commit R B R B R B wait1 | R B }"));
+  const Path path = find_path(kernel_of(all).body, [](const Stmt& stmt) { return stmt.kind() == StmtKind::Allocate; });
+  EXPECT_EQ(path.back().as<Allocate>()->buffer->shape[0].as_int(), 2);
+}
+
 TEST_F(SharedMemory, ALoopThatReadsItsOwnResultsIsNotPipelined) {
   const auto reading = [&](int back) {
     const Stmt body =
