@@ -25,12 +25,17 @@ bool boxes_are_disjoint(const Touch& a, const Touch& b) {
   return false;
 }
 
-/// Whether the two differ for all values: by a constant, or as remainders of what differs by less than the divisor.
-bool differ(const Expr& a, const Expr& b) {
-  const bool wraps = a.is(Op::FloorMod) && b.is(Op::FloorMod) && equal(a[1], b[1]) && a[1].as_int().value_or(0) > 0;
+/// Whether two indices of a dimension differ for all values: by a constant, or in their remainders. The divisor is one
+/// of their own, else the extent, since the simplifier may have written the versions of a short loop without any.
+bool differ(const Expr& a, const Expr& b, const Expr& extent) {
   if (!a.type().is_index() || !b.type().is_index()) return false;
-  const std::optional<int64_t> gap = arith::simplify(wraps ? a[0] - b[0] : a - b).as_int();
-  return gap && (wraps ? *gap % *a[1].as_int() : *gap) != 0;
+  if (const std::optional<int64_t> gap = arith::simplify(a - b).as_int()) return *gap != 0;
+  const Expr& divisor = a.is(Op::FloorMod) ? a[1] : b.is(Op::FloorMod) ? b[1] : extent;
+  if (divisor.as_int().value_or(0) < 2) return false;
+  const auto dividend = [&](const Expr& index) {
+    return index.is(Op::FloorMod) && index[1].as_int() == divisor.as_int() ? index[0] : index;
+  };
+  return arith::simplify(floor_mod(dividend(a) - dividend(b), divisor)).as_int().value_or(0) != 0;
 }
 
 /// A quick test ahead of `element_tells`: each owner is in an index, or is 0.
@@ -104,7 +109,8 @@ bool Sharing::are_other_slots(const Touch& a, const Touch& b, const Facts& conte
     });
   };
   for (size_t dim = 0; dim < a.indices.size(); ++dim) {
-    if (stands_still(a.indices[dim]) && stands_still(b.indices[dim]) && differ(a.indices[dim], b.indices[dim])) {
+    if (stands_still(a.indices[dim]) && stands_still(b.indices[dim]) &&
+        differ(a.indices[dim], b.indices[dim], a.buffer->shape[dim])) {
       return true;
     }
   }

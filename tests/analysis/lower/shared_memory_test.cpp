@@ -58,6 +58,14 @@ TEST_F(SharedMemory, APipelineHasOneBarrierInEachTrip) {
   EXPECT_EQ(kernel_of(all).shared.at(0)->shape[0].as_int(), 2 * 64);
 }
 
+TEST_F(SharedMemory, SoHasAShortOne) {
+  for (const int64_t depth : {1, 2, 3}) {
+    For few = *pipelined(through_tile(63 - t), {0, depth}, {0, 1}).as<For>();
+    few.range.extent = depth + 2;
+    EXPECT_THAT(events(in_threads({few})), HasSubstr("{ | S B }")) << depth;
+  }
+}
+
 TEST_F(SharedMemory, AFetchAfterTheLastReadNeedsOneVersion) {
   const Lowered all = in_threads({pipelined(through_tile(63 - t), {0, 1}, {1, 0})});
   EXPECT_EQ(events(all), "S { | B | S } | B ");
