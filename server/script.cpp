@@ -37,6 +37,8 @@ driver::Analysis Script::analyze(const driver::Options& options) const {
   const CrashContext context(printable(source_.path()));
   try {
     return driver::analyze(source_, options);
+  } catch (const Cancelled&) {
+    throw;
   } catch (const std::bad_alloc&) {
     throw Failure(concat("out of memory while checking ", source_.path()));
   } catch (const std::exception& error) {

@@ -124,10 +124,11 @@ std::vector<WitnessValue> describe(const Assignment& witness) {
   return result;
 }
 
-Prover::Prover() = default;
+Prover::Prover(Cancellation cancellation) : cancellation_(cancellation) {}
 Prover::~Prover() = default;
 
 Verdict Prover::prove(const Expr& claim, const Facts& facts) {
+  cancellation_.check();
   if (evidently(claim, facts)) {
     ++counts_.structure;
     return {.truth = Truth::Proved};

@@ -5,6 +5,7 @@
 
 #include "analysis/arith/evaluate.h"
 #include "analysis/arith/facts.h"
+#include "analysis/base/cancel.h"
 #include "analysis/base/diagnostic.h"
 
 namespace heddle::arith {
@@ -36,19 +37,22 @@ class Prover {
     int unanswered = 0;
   };
 
-  Prover();
+  explicit Prover(Cancellation cancellation = {});
   ~Prover();
 
   /// Whether `claim` is true wherever the facts hold.
   Verdict prove(const ir::Expr& claim, const Facts& facts);
 
   const Counts& counts() const { return counts_; }
+  /// Each question checks it, and so does whatever else may take long.
+  const Cancellation& cancellation() const { return cancellation_; }
 
  private:
   class Exact;
 
   std::unique_ptr<Exact> exact_;  ///< Made when first needed.
   Counts counts_;
+  Cancellation cancellation_;
 };
 
 }  // namespace heddle::arith

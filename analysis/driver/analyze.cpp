@@ -49,10 +49,11 @@ void sort_diagnostics(Diagnostics& all) {
 
 class Analyzer {
  public:
-  explicit Analyzer(const Options& options) : options_(options) {}
+  explicit Analyzer(const Options& options) : options_(options), prover_(options.cancellation) {}
 
   Analysis run(const Source& source) {
-    tvm::Replay replay = tvm::replay(source, options_.release, prover_);
+    tvm::Replay replay = tvm::replay(source, {options_.release, options_.traces}, prover_);
+    analysis_.trace = std::move(replay.trace);
     releases_ = replay.releases;
     analysis_.release = replay.releases.newest();
     analysis_.diagnostics = std::move(replay.diagnostics);

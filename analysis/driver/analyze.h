@@ -15,6 +15,8 @@ struct Options {
   std::optional<std::string> arch;  ///< A name that `rules::find_arch` knows.
   /// Whether every program is to be built for CUDA, whatever the script does with it: the GPU rules give errors.
   bool for_cuda = false;
+  bool traces = false;  ///< Whether to keep what an editor asks about.
+  Cancellation cancellation;
 };
 
 enum class Proof : uint8_t { Proved, Refuted, Unknown };
@@ -41,9 +43,10 @@ struct Analysis {
   Diagnostics diagnostics;  ///< All of them, those of lowering too, in order of position and without repeats.
   Release release = kNewestRelease;
   std::vector<Entry> entries;
+  std::shared_ptr<const tvm::Trace> trace;  ///< See `tvm::Replay::trace`.
 };
 
-/// Needs a stack of 8 MiB.
+/// Needs a stack of 8 MiB. Throws Cancelled.
 Analysis analyze(const Source& source, const Options& options);
 
 }  // namespace heddle::driver

@@ -53,6 +53,7 @@ void Evaluator::assign(const syntax::Expr& target, Value value) {
   const Nest nest(vm_, target.origin);
   if (const auto* name = target.as<syntax::Name>()) {
     scope_.set(vm_, name->id, value);
+    vm_.host().assigned(vm_, *name, value);
   } else if (const auto* attribute = target.as<syntax::Attribute>()) {
     set_attribute(vm_, evaluate(*attribute->value), attribute->name.text, value);
   } else if (const auto* item = target.as<syntax::Subscript>()) {

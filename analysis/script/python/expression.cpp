@@ -23,15 +23,19 @@ Value Interpreter::evaluate(const syntax::Expr& expr, Scope& scope, const syntax
 Value Evaluator::evaluate(const syntax::Expr& expr, const syntax::Expr* target) {
   using Kind = syntax::ExprKind;
   const Nest nest(vm_, expr.origin);
+  const auto seen = [&](Value value) {
+    vm_.host().evaluated(vm_, expr, value);
+    return value;
+  };
   // clang-format off
   switch (expr.kind) {
     case Kind::Constant: return constant(node_as<syntax::Constant>(expr));
     case Kind::FormattedString: return formatted_string(node_as<syntax::FormattedString>(expr));
     case Kind::FormattedValue: return formatted_value(node_as<syntax::FormattedValue>(expr));
-    case Kind::Name: return variable(node_as<syntax::Name>(expr).id);
-    case Kind::Subscript: return subscript(node_as<syntax::Subscript>(expr));
+    case Kind::Name: return seen(variable(node_as<syntax::Name>(expr).id));
+    case Kind::Subscript: return seen(subscript(node_as<syntax::Subscript>(expr)));
     case Kind::Slice: return slice(node_as<syntax::Slice>(expr));
-    case Kind::Call: return call(node_as<syntax::Call>(expr), target);
+    case Kind::Call: return seen(call(node_as<syntax::Call>(expr), target));
     case Kind::Binary: return operation(node_as<syntax::Binary>(expr));
     case Kind::Boolean: return boolean(node_as<syntax::Boolean>(expr), 0);
     case Kind::Conditional: return conditional(node_as<syntax::Conditional>(expr), target);
@@ -44,7 +48,7 @@ Value Evaluator::evaluate(const syntax::Expr& expr, const syntax::Expr* target) 
     // clang-format on
     case Kind::Attribute: {
       const auto& node = node_as<syntax::Attribute>(expr);
-      return get_attribute(vm_, evaluate(*node.value), node.name.text);
+      return seen(get_attribute(vm_, evaluate(*node.value), node.name.text));
     }
     case Kind::Unary: {
       const auto& node = node_as<syntax::Unary>(expr);

@@ -37,6 +37,11 @@ class Host {
   /// An unknown is about to be called.
   virtual void unknown_called(Interpreter&, Unknown& /*callee*/, const Call&) {}
 
+  /// A name, attribute, subscript or call has been evaluated.
+  virtual void evaluated(Interpreter&, const syntax::Expr&, Value) {}
+  /// A name has been assigned to.
+  virtual void assigned(Interpreter&, const syntax::Name&, Value) {}
+
   /// An `assert` has been evaluated. One that fails under a guess is undecided. One that is false goes on to raise.
   virtual void asserted(Interpreter&, const syntax::Assert&, Outcome) {}
   /// Follows `asserted` for an undecided one, to say why.

@@ -161,6 +161,7 @@ void Interpreter::escape(Value value, Unknown& cause) {
 }
 
 void Interpreter::count_steps(uint64_t steps) {
+  limits_.cancellation.check();
   runtime_->steps += steps;
   if (runtime_->steps - runtime_->steps_at_reset > limits_.steps) {
     throw LimitExceeded(concat("evaluation takes more than ", limits_.steps, " steps"));

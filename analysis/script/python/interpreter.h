@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "analysis/base/cancel.h"
 #include "analysis/script/python/call.h"
 #include "analysis/script/python/exception.h"
 #include "analysis/script/python/host.h"
@@ -25,6 +26,7 @@ struct Limits {
   uint32_t depth = 1500;               ///< Of statements, expressions and values within each other, across calls.
   uint64_t length = 1 << 20;           ///< Of one string or container.
   uint64_t bytes = 256 << 20;          ///< Of all objects together, roughly.
+  Cancellation cancellation;           ///< Checked at each step.
 };
 
 /// A stretch of evaluation that happens only if an unknown turns out one way.

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "analysis/base/text.h"
+#include "analysis/script/tvm/tracer.h"
 
 namespace heddle::tvm {
 namespace {
@@ -38,6 +39,11 @@ Value Followed::follow(Interpreter& vm, Effect effect, llvm::function_ref<Value(
     if (run.may_catch() && doubt == nullptr) throw;
     return failed(run, exception, doubt);
   }
+}
+
+Value Followed::traced(const python::Call& call, std::string_view method, llvm::function_ref<Value()> body) {
+  Tracer* tracer = Run::of(call.vm).tracer.get();
+  return tracer != nullptr ? tracer->call(*this, method, call.origin, body) : body();
 }
 
 Value Followed::no_such_member(Interpreter& vm, std::string_view owner, std::string_view name,

@@ -21,11 +21,12 @@ bool imports_tvm(const syntax::Stmt* stmt) {
 }
 
 /// Has no entries if the file has nothing to do with TVM.
-Replay evaluate(const Source& source, const syntax::Module& module, ReleaseChoice choice, arith::Prover& prover) {
+Replay evaluate(const Source& source, const syntax::Module& module, ReleaseChoice choice, bool traces,
+                arith::Prover& prover) {
   if (source.text().find("tvm") == std::string_view::npos) return {.releases = choice.accepted()};
   for (int evaluation = 1;; ++evaluation) {
     std::deque<syntax::Module> comments;
-    Run run(source, choice, prover);
+    Run run(source, choice, prover, traces);
     run_entries(run, module, comments);
     if (!run.imports_tvm && std::none_of(module.body.begin(), module.body.end(), imports_tvm)) {
       return {.releases = choice.accepted()};
@@ -37,10 +38,11 @@ Replay evaluate(const Source& source, const syntax::Module& module, ReleaseChoic
 
 }  // namespace
 
-Replay replay(const Source& source, std::optional<Release> release, arith::Prover& prover) {
+Replay replay(const Source& source, const ReplayOptions& options, arith::Prover& prover) {
+  const std::optional<Release>& release = options.release;
   const syntax::Parsed parsed = syntax::parse(source);
   const ReleaseChoice choice(release ? Releases::only(*release) : Releases::all(), release.has_value());
-  Replay result = evaluate(source, parsed.module, choice, prover);
+  Replay result = evaluate(source, parsed.module, choice, options.traces, prover);
   result.diagnostics.insert(result.diagnostics.begin(), parsed.diagnostics.begin(), parsed.diagnostics.end());
   return result;
 }

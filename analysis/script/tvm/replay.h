@@ -18,6 +18,8 @@ class Schedule;
 /// Evaluates a script's entries against TVM's API, and gives the programs that they make.
 namespace heddle::tvm {
 
+struct Trace;
+
 /// A call of `tvm.build` or `tvm.compile`.
 struct BuildCall {
   Origin origin;
@@ -61,8 +63,15 @@ struct Replay {
   Diagnostics diagnostics;
   Releases releases;  ///< The one asked for, else those that accept the file's spellings. Never empty.
   std::vector<Entry> entries;
+  std::shared_ptr<const Trace>
+      trace;  ///< Null unless it was asked for, and for a file that has nothing to do with TVM.
 };
 
-Replay replay(const Source& source, std::optional<Release> release, arith::Prover& prover);
+struct ReplayOptions {
+  std::optional<Release> release;
+  bool traces = false;
+};
+
+Replay replay(const Source& source, const ReplayOptions& options, arith::Prover& prover);
 
 }  // namespace heddle::tvm

@@ -10,6 +10,7 @@
 #include "analysis/script/tvm/api.h"
 #include "analysis/script/tvm/program.h"
 #include "analysis/script/tvm/schedule.h"
+#include "analysis/script/tvm/tracer.h"
 
 namespace heddle::tvm {
 namespace {
@@ -52,7 +53,17 @@ bool ReleaseChoice::newest_is_since(Release first) {
 
 bool ReleaseChoice::outdated() const { return !consulted_.within(accepted_) || accepted_.newest() < newest_relied_on_; }
 
+Run::Run(const Source& text, ReleaseChoice choice, arith::Prover& shared_prover, bool traces)
+    : source(text),
+      releases(choice),
+      prover(shared_prover),
+      tracer(traces ? std::make_unique<Tracer>(*this) : nullptr),
+      vm(*this, {.cancellation = shared_prover.cancellation()}) {}
+
+Run::~Run() = default;
+
 void Run::begin_entry(std::string name, Origin origin) {
+  if (tracer) tracer->begin_entry();
   entries_.push_back({.name = std::move(name), .origin = origin});
   first_diagnostic_ = diagnostics_.size();
   first_program_ = programs_.size();
@@ -76,6 +87,7 @@ void Run::drop_entry_if_idle() {
                                      });
   if (tvm_fault || hides_program_ || !entry().subjects.empty() || programs_.size() > first_program_) return;
   diagnostics_.resize(first_diagnostic_);
+  if (tracer) tracer->drop_entry();
   entries_.pop_back();
 }
 
@@ -84,7 +96,10 @@ Replay Run::finish() {
     if (program->is_used()) continue;
     entries_[owner].subjects.push_back({.history = program->history(), .origin = program->origin()});
   }
-  return {.diagnostics = std::move(diagnostics_), .releases = releases.accepted(), .entries = std::move(entries_)};
+  return {.diagnostics = std::move(diagnostics_),
+          .releases = releases.accepted(),
+          .entries = std::move(entries_),
+          .trace = tracer ? tracer->finish() : nullptr};
 }
 
 void Run::add_subject(Subject subject) {
@@ -206,6 +221,14 @@ void Run::unknown_called(Interpreter&, Unknown& callee, const python::Call& call
     const std::string_view module = releases.accepted().newest() >= 24 ? "s_tir" : "tir";
     diagnostics_.back().help = concat("call ", entry().name, " on a schedule, such as tvm.", module, ".Schedule(mod)");
   }
+}
+
+void Run::evaluated(Interpreter&, const syntax::Expr& expr, Value value) {
+  if (tracer) tracer->saw(expr.origin, value, false);
+}
+
+void Run::assigned(Interpreter&, const syntax::Name& name, Value value) {
+  if (tracer) tracer->saw(name.origin, value, true);
 }
 
 void Run::asserted(Interpreter&, const syntax::Assert&, python::Outcome outcome) {

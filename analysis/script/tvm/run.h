@@ -23,6 +23,7 @@ class Builder;
 class Followed;
 class Program;
 class ScheduleValue;
+class Tracer;
 
 /// The releases that a script may run under, as its spellings narrow them down.
 class ReleaseChoice {
@@ -51,8 +52,8 @@ class ReleaseChoice {
 /// One evaluation of a file: the interpreter's host, which keeps what the entries have made and found.
 class Run final : public python::Host {
  public:
-  Run(const Source& text, ReleaseChoice choice, arith::Prover& shared_prover)
-      : source(text), releases(choice), prover(shared_prover), vm(*this) {}
+  Run(const Source& text, ReleaseChoice choice, arith::Prover& shared_prover, bool traces = false);
+  ~Run() override;
 
   static Run& of(const Interpreter& interpreter) { return static_cast<Run&>(interpreter.host()); }
 
@@ -60,6 +61,7 @@ class Run final : public python::Host {
 
   void begin_entry(std::string name, Origin origin);
   Entry& entry() { return entries_.back(); }
+  size_t entry_number() const { return entries_.size() - 1; }
   /// Makes subjects of the schedules that the entry has changed and not built.
   void end_entry();
   /// Forgets the entry that has ended, and what it reported, if it had to do with no schedule and no kernel.
@@ -100,6 +102,8 @@ class Run final : public python::Host {
   void class_defined(Interpreter&, python::Class& type) override;
   void function_called(Interpreter&, python::Function& function, const python::Call&) override;
   void unknown_called(Interpreter&, Unknown& callee, const python::Call& call) override;
+  void evaluated(Interpreter&, const syntax::Expr& expr, Value value) override;
+  void assigned(Interpreter&, const syntax::Name& name, Value value) override;
   void asserted(Interpreter&, const syntax::Assert&, python::Outcome outcome) override;
   void undecided(Interpreter&, const syntax::Assert&, Unknown& cause) override;
   void passed_error(Interpreter&, const syntax::ErrorStmt&, Unknown& cause) override;
@@ -108,6 +112,7 @@ class Run final : public python::Host {
   ReleaseChoice releases;
   arith::Prover& prover;
 
+  std::unique_ptr<Tracer> tracer;  ///< Null unless a trace is kept.
   te::Graph tensors;
   std::unordered_map<ir::Var, size_t> key_numbers;  ///< Of the variables that have been keys of a dict.
   /// Of the variables in inferred bounds: 1 for a size, 0 for an axis that starts there.

@@ -8,6 +8,7 @@
 #include "analysis/script/tvm/expression.h"
 #include "analysis/script/tvm/program.h"
 #include "analysis/script/tvm/spellings.h"
+#include "analysis/script/tvm/trace.h"
 
 namespace heddle::tvm {
 namespace {
@@ -24,20 +25,6 @@ constexpr int64_t kVerifyCachedFlags = 2;
 
 constexpr std::string_view kOwner = "Schedule.";
 constexpr std::array<std::string_view, 4> kProperties = {"mod", "trace", "state", "func_working_on"};
-
-/// A BlockRV or a LoopRV.
-struct HandleValue final : python::Object {
-  HandleValue(ScheduleCall::Handle held, const ScheduleValue* owner) : handle(std::move(held)), giver(owner) {}
-
-  std::string type_name() const override { return handle.index() == 0 ? "a block" : "a loop"; }
-  std::optional<Value> compare(Interpreter&, python::CompareOp op, Value other) override {
-    if (op != python::CompareOp::Eq && op != python::CompareOp::NotEq) return {};
-    return Value::boolean((other.object() == this) == (op == python::CompareOp::Eq));
-  }
-
-  ScheduleCall::Handle handle;
-  const ScheduleValue* giver;
-};
 
 /// `Schedule.state`. What it shares with the schedule is followed; its other members may change the program.
 struct StateValue final : python::Object {
@@ -122,6 +109,8 @@ void ScheduleValue::add_subjects(Run& run) {
                                   .faulty = faulty});
 }
 
+Track ScheduleValue::track() const { return {origin(), state.history()}; }
+
 Value ScheduleValue::module(Interpreter& vm) {
   vm.count_steps(state.history().steps.size());
   auto* program = vm.make<Program>(Program::Kind::Module, state.history(), origin());
@@ -138,7 +127,8 @@ std::optional<Value> ScheduleValue::get_attribute(Interpreter& vm, std::string_v
   for (const Method& method : schedule_methods()) {
     if (method.name() != std::string_view(meaning).substr(kOwner.size())) continue;
     const auto body = [this, &method, written = std::string(name)](python::Call& call) {
-      return follow(call.vm, method.effect, [&] { return apply(method, written, call); });
+      return traced(call, method.name(),
+                    [&] { return follow(call.vm, method.effect, [&] { return apply(method, written, call); }); });
     };
     return vm.function(std::string(name), body, this);
   }

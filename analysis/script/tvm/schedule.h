@@ -50,6 +50,8 @@ class ScheduleValue final : public Followed {
   void built(size_t steps) { checked_steps_ = steps; }
   /// Its last state, unless that has been made a subject before.
   void add_subjects(Run& run) override;
+  size_t step_count() const override { return state.history().steps.size(); }
+  Track track() const override;
   const schedule::Step* own_choice() const override { return schedule::own_choice(state.history()); }
 
   std::string type_name() const override { return "Schedule"; }
@@ -121,6 +123,20 @@ class ScheduleCall : public Invocation {
  private:
   template <class Wanted>
   Wanted handle_as(std::string_view parameter, Value value, std::string_view wanted) const;
+};
+
+/// A BlockRV or a LoopRV.
+struct HandleValue final : python::Object {
+  HandleValue(ScheduleCall::Handle held, const ScheduleValue* owner) : handle(std::move(held)), giver(owner) {}
+
+  std::string type_name() const override { return handle.index() == 0 ? "a block" : "a loop"; }
+  std::optional<Value> compare(Interpreter&, python::CompareOp op, Value other) override {
+    if (op != python::CompareOp::Eq && op != python::CompareOp::NotEq) return {};
+    return Value::boolean((other.object() == this) == (op == python::CompareOp::Eq));
+  }
+
+  ScheduleCall::Handle handle;
+  const ScheduleValue* giver;
 };
 
 }  // namespace heddle::tvm

@@ -11,6 +11,7 @@
 #include "analysis/script/python/operations.h"
 #include "analysis/script/tvm/builder.h"
 #include "analysis/script/tvm/te_values.h"
+#include "analysis/script/tvm/trace.h"
 
 namespace heddle::tvm {
 namespace {
@@ -202,7 +203,7 @@ std::optional<Value> TeScheduleValue::bind(Interpreter& vm, std::span<const TeMe
   const auto row = std::find_if(methods.begin(), methods.end(), [&](const TeMethod& m) { return m.name() == name; });
   if (row == methods.end()) return {};
   const auto body = [this, row, owner, stage](python::Call& call) {
-    return engage(call.vm, row->effect, [&] {
+    const auto apply = [&] {
       TeCall in(*this, stage, call, concat(owner, ".", row->signature), row->name());
       const Value result = row->body(in);
       if (row->effect == Effect::Reads) return result;
@@ -210,7 +211,8 @@ std::optional<Value> TeScheduleValue::bind(Interpreter& vm, std::span<const TeMe
       ++in.run.entry().steps;
       in.run.changed(*this);
       return result;
-    });
+    };
+    return traced(call, row->name(), [&] { return engage(call.vm, row->effect, apply); });
   };
   return vm.function(std::string(name), body, this);
 }
@@ -228,6 +230,16 @@ Subject TeScheduleValue::make_subject(const te::Signature& signature, const ir::
     }
   }
   return subject;
+}
+
+Track TeScheduleValue::track() const {
+  try {
+    const te::Signature signature = te::make_signature("main", te::default_parameters(state), {}, origin());
+    Subject subject = make_subject(signature, te::translate(state, signature).function);
+    return {origin(), std::move(subject.history), std::move(subject.te_states)};
+  } catch (const std::runtime_error&) {
+    return {origin()};  // The entry has been told why there is no function.
+  }
 }
 
 Subject TeScheduleValue::lower(Run& run, const te::Signature& signature) {

@@ -63,6 +63,8 @@ class TeScheduleValue final : public Followed {
   /// The state of `subject` needs no check of its own, as it is built. For null, the present one is expected to fail.
   void built(const Subject* subject);
   void add_subjects(Run& run) override;
+  size_t step_count() const override { return moments_.size() - 1; }
+  Track track() const override;
 
   std::string type_name() const override { return "te.Schedule"; }
   std::optional<Value> get_attribute(Interpreter& vm, std::string_view name) override;

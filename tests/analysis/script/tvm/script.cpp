@@ -11,7 +11,7 @@ Replay check(const std::string& text, std::optional<Release> release) {
   static constexpr std::string_view kMark = "# expect: ";
   const Source source("script.py", text);
   arith::Prover prover;
-  Replay result = replay(source, release, prover);
+  Replay result = replay(source, {release}, prover);
   std::set<uint32_t> met;
   for (const Diagnostic& diagnostic : result.diagnostics) {
     const uint32_t number = source.position(diagnostic.origin.begin).line;

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <tuple>
+
+#include "analysis/script/tvm/followed.h"
+#include "analysis/script/tvm/trace.h"
+
+namespace heddle::tvm {
+
+/// Writes down the Trace of one run.
+class Tracer {
+ public:
+  explicit Tracer(Run& run) : run_(run) {}
+
+  void saw(Origin origin, Value value, bool is_assignment);
+  /// Runs `body`, which is a call of one of the schedule's methods.
+  Value call(Followed& schedule, std::string_view method, Origin origin, llvm::function_ref<Value()> body);
+
+  void begin_entry() { last_called_ = nullptr; }
+  /// Forgets what the last entry has done.
+  void drop_entry();
+  std::shared_ptr<const Trace> finish();
+
+ private:
+  bool admits(Origin origin, bool is_call);
+  Moment moment_of(const Followed& schedule);
+
+  Run& run_;
+  Trace trace_;
+  std::vector<const Followed*> schedules_;  ///< One for each track.
+  const Followed* last_called_ = nullptr;
+  std::map<std::tuple<uint32_t, uint32_t, uint32_t, bool>, size_t> visits_;
+};
+
+}  // namespace heddle::tvm
