@@ -7,6 +7,8 @@
 #include <algorithm>
 
 #include "analysis/base/text.h"
+#include "analysis/ir/compare.h"
+#include "analysis/ir/substitute.h"
 #include "analysis/proof/meaning.h"
 #include "analysis/rules/proofs.h"
 
@@ -103,6 +105,27 @@ proof::Meaning compare(State& state, Allocation allocation, Threads threads) {
                         Proofs::of(state).program(allocation, threads), one_text);
 }
 
+/// Whether the state computes what the first one did, from arguments that are laid out as they were then. Some scripts
+/// transform an argument's layout only to reorder a copy of it, and make up for that in their intrinsics.
+bool keeps_first_layout(State& state) {
+  State* first = state.reference.state;
+  if (first == nullptr || first->reference.former == nullptr) return false;
+  while (first->reference.former != nullptr) first = first->reference.former->reference.state;
+  ir::Function original = first->function();
+  ir::BufferMap renewed;
+  for (size_t i = 0; i < original.params.size(); ++i) {
+    const ir::Buffer& old = original.params[i].buffer;
+    const ir::Buffer& now = state.function().params[i].buffer;
+    if (old == now) continue;
+    if (old->type != now->type || !ir::equal(old->shape, now->shape)) return false;
+    renewed.emplace(old, now);
+  }
+  original.params = state.function().params;
+  original.body = ir::replace_buffers(original.body, renewed);
+  proof::Program before(original, Threads::Launched, state.prover());
+  return proof::compare(before, Proofs::of(state).program(Allocation::Placed), false).truth == arith::Truth::Proved;
+}
+
 Faults faults_of(State& state, Allocation allocation, Threads threads) {
   const proof::Meaning meaning = compare(state, allocation, threads);
   if (meaning.truth == arith::Truth::Proved) return {};
@@ -125,6 +148,10 @@ Faults faults_of(State& state, Allocation allocation, Threads threads) {
     fault.only_on_gpu = !program.model().launches.empty() && !compare(state, allocation, Threads::Serial).wrong;
   }
   fault.key = fault.only_on_gpu ? "result on a GPU" : "result";
+  if (threads == Threads::Launched && !is_unwritten && keeps_first_layout(state)) {
+    fault.diagnostic.severity = Severity::Warning;
+    fault.diagnostic.help = "pass the arguments in the layout that they had before transform_layout; then it is right";
+  }
   return {std::move(fault)};
 }
 

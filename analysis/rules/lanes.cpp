@@ -7,8 +7,10 @@
 
 #include "analysis/arith/simplify.h"
 #include "analysis/base/text.h"
+#include "analysis/ir/build.h"
 #include "analysis/ir/intrinsic.h"
 #include "analysis/lower/edit.h"
+#include "analysis/lower/warp_ops.h"
 
 namespace heddle::rules {
 namespace {
@@ -115,6 +117,12 @@ class Tracer {
 
   void visit(const Expr& expr, Lanes active, const ir::For* innermost, Origin origin) {
     if (expr.is(Op::Call) && expr.name() == "address_of") return;
+    // ldmatrix is served like a vector of 16 bytes for each lane that names a row.
+    if (const auto op = lower::as_matrix_op(expr); op && op->kind == lower::MatrixOp::Kind::LoadRegisters) {
+      const lower::Place& row = op->places[1];
+      record({.buffer = row.buffer, .origin = origin}, ir::ramp(row.index, 1, 16 / row.buffer->type.bytes()),
+             active & (Lanes().set() >> (kWarpLanes - op->shape[0])), nullptr);
+    }
     for (size_t i = 0; i < expr.operands().size(); ++i) {
       const bool is_branch = expr.is(Op::IfThenElse) && i > 0 && !ir::is_pure(expr[i]);
       visit(expr[i], is_branch ? where(expr[0], i == 1, active) : active, innermost, origin);

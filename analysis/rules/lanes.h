@@ -32,7 +32,7 @@ inline constexpr int64_t kTypicalSize = 1024;
 
 /// One for each place in the script and buffer, in order of execution. It is taken with every block, warp and loop at
 /// its start, or else at its middle or end if more lanes take part there. Left out are the accesses whose address
-/// depends on data, and the operands of calls that a whole warp makes.
+/// depends on data, and the operands of wmma calls.
 std::vector<WarpAccess> warp_accesses(const lower::Kernel& kernel, std::span<const ir::Var> sizes);
 
 struct Sectors {
