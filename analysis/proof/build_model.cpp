@@ -26,6 +26,13 @@ std::optional<size_t> slot_of(const ir::For& loop) {
   return axis->dimension + (axis->level == ir::ThreadLevel::Thread ? kLaneSlot : 0);
 }
 
+/// Virtual threads around real ones are a part of their kernel.
+bool starts_launch(const ir::For& loop, const Stmt& nest) {
+  return ir::thread_axis_of(loop) && ir::contains(nest, [](const Stmt& stmt) {
+           return stmt.as<ir::For>() != nullptr && slot_of(*stmt.as<ir::For>());
+         });
+}
+
 /// `if c: B[i] = x` with `else: B[i] = y` as one store, and so for several. None for another kind of branch.
 Stmt as_stores(const ir::If& branch) {
   if (!branch.else_body.defined()) return {};
@@ -146,7 +153,8 @@ class Builder : Reader {
     const ir::Range written{read(loop.range.min, context), read(loop.range.extent, context)};
     if (is_data(written.min) || is_data(written.extent)) throw Unmodelled("a loop whose range is data", loop.origin);
     const std::optional<size_t> slot = threads_ != Threads::Serial ? slot_of(loop) : std::nullopt;
-    if (slot && context.site.launch == nullptr) launch(stmt, context.site);
+    if (context.site.launch == nullptr && threads_ != Threads::Serial && starts_launch(loop, stmt))
+      launch(stmt, context.site);
     const ir::Range range = arith::simplify(ir::substitute(written, bindings_), context.site.ranges);
     const auto outer = std::find_if(context.virtual_axes.begin(), context.virtual_axes.end(),
                                     [&](const auto& axis) { return axis.first == loop.thread; });

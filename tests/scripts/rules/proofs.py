@@ -245,3 +245,16 @@ def scribble(Y: T.Buffer((1,), "float32")):
         Scratch = T.decl_buffer((4,), "float32")
         Y[0] = Scratch[i]  # expect: error[data-race]
     Y[0] = T.float32(1)
+
+
+def test_virtual_threads_around_two_loops_of_threads_are_one_kernel():
+    Bias = tvm.te.placeholder((24,), name="Bias")
+    Out = tvm.te.compute((4, 24), lambda y, x: Bias[23 - x] * y, name="Out")
+    sch = tvm.tir.Schedule(tvm.te.create_prim_func([Bias, Out]))
+    y, x = sch.get_loops("Out")
+    sch.bind(y, "vthread.x")
+    sch.bind(x, "threadIdx.x")
+    tile = sch.cache_read("Out", 0, "shared")
+    sch.compute_at(tile, y)
+    sch.bind(sch.get_loops(tile)[-1], "threadIdx.x")
+    tvm.build(sch.mod, target="cuda")
