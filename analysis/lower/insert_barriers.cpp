@@ -73,6 +73,14 @@ Synced chain(Synced a, const Synced& b) {
   return a;
 }
 
+/// Keeps of the accesses those in one iteration of a loop.
+void pin(Touches& touches, const Var& loop, const Expr& iteration) {
+  for (Touch& touch : touches) {
+    for (Expr& index : touch.indices) index = arith::simplify(substitute(index, {{loop, iteration}}));
+    touch.facts = touch.facts.assuming(eq(loop, iteration));
+  }
+}
+
 bool is_compound(const Stmt& stmt) { return stmt.kind() != StmtKind::Store; }
 
 /// Whether each barrier of the statement is outside every branch that tests `condition`.
@@ -214,6 +222,11 @@ class Synchronizer {
         return visit(whole, facts);
       }
       refuse(*late, concat("the range of ", quote(loop.var.name())), loop.origin);
+    }
+    if (body.separates && !diverges && loop.kind != LoopKind::Thread && loop.range.min.as_int() &&
+        loop.range.extent.as_int()) {
+      pin(body.first, loop.var, loop.range.min);
+      pin(body.last, loop.var, loop.range.min + loop.range.extent - 1);
     }
     body.separates = body.separates && arith::evidently(gt(loop.range.extent, 0), facts);
     For result = loop;
