@@ -17,30 +17,30 @@ std::string_view name_of(driver::Proof proof) {
 void Summary::add(const driver::Analysis& analysis) {
   ++files_;
   for (const Diagnostic& diagnostic : analysis.diagnostics) ++findings_[static_cast<size_t>(diagnostic.severity)];
-  for (const driver::Entry& entry : analysis.entries) add_schedules(entry);
+  for (const driver::Entry& entry : analysis.entries) schedules_.add(entry);
 }
 
-void Summary::add_schedules(const driver::Entry& entry) {
-  const int before = partly_checked_;
+void Tally::add(const driver::Entry& entry) {
+  const int before = partial;
   for (size_t i = 0; i < entry.replay.subjects.size(); ++i) {
     const tvm::Subject& subject = entry.replay.subjects[i];
     if (subject.faulty || entry.subject_proofs[i] == driver::Proof::Refuted) {
-      ++faulty_;
+      ++faulty;
     } else if (subject.partial || entry.subject_proofs[i] == driver::Proof::Unknown) {
-      ++partly_checked_;
+      ++partial;
     } else {
-      ++proved_;
+      ++proved;
     }
   }
   // An entry that was stopped before it made its schedule must not vanish from the count.
-  if (entry.replay.status == tvm::Status::Partial && partly_checked_ == before) ++partly_checked_;
+  if (entry.replay.status == tvm::Status::Partial && partial == before) ++partial;
 }
 
 std::string Summary::text(int hidden_hints) const {
   return concat(count_of(count(Severity::Error), "error"), ", ", count_of(count(Severity::Warning), "warning"), " and ",
                 count_of(count(Severity::Hint), "hint"), hidden_hints > 0 ? " (see --hints)" : "", " in ",
-                count_of(files_, "file"), "\n", count_of(proved_, "schedule"), " proved, ", faulty_, " faulty, ",
-                partly_checked_, " only partly checked\n");
+                count_of(files_, "file"), "\n", count_of(schedules_.proved, "schedule"), " proved, ", schedules_.faulty,
+                " faulty, ", schedules_.partial, " only partly checked\n");
 }
 
 }  // namespace heddle::server

@@ -11,6 +11,16 @@ namespace heddle::server {
 std::string_view name_of(tvm::Status status);
 std::string_view name_of(driver::Proof proof);
 
+/// How many schedules were proved, are faulty, or were only partly checked.
+struct Tally {
+  int proved = 0;
+  int faulty = 0;
+  int partial = 0;
+
+  void add(const driver::Entry& entry);
+  bool operator==(const Tally&) const = default;
+};
+
 /// The counts that end a text report.
 class Summary {
  public:
@@ -23,13 +33,9 @@ class Summary {
   std::string text(int hidden_hints) const;
 
  private:
-  void add_schedules(const driver::Entry& entry);
-
   int files_ = 0;
   std::array<int, 3> findings_{};
-  int proved_ = 0;
-  int faulty_ = 0;
-  int partly_checked_ = 0;
+  Tally schedules_;
 };
 
 }  // namespace heddle::server

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/driver/excerpt.h"
+#include "analysis/ide/file.h"
+#include "server/report/summary.h"
+#include "server/script.h"
+
+namespace heddle::server::lsp {
+
+/// Some of a file's statements, analyzed as a file of their own. Imports and helpers may be in several parts.
+class Part {
+ public:
+  struct Result {
+    Source source;
+    driver::Options options;  ///< With no cancellation.
+    driver::Analysis analysis;
+  };
+
+  Part(driver::Excerpt excerpt, std::shared_ptr<const Result> result)
+      : excerpt_(std::move(excerpt)), result_(std::move(result)) {}
+
+  ide::File file() const { return {result_->source, result_->analysis, result_->options}; }
+  const driver::Excerpt& excerpt() const { return excerpt_; }
+
+  /// Takes an offset, an Origin, a Fix or a Diagnostic from `file()` to the whole file.
+  template <class T>
+  T to_file(T value) const {
+    return excerpt_.to_file(std::move(value));
+  }
+
+ private:
+  driver::Excerpt excerpt_;
+  std::shared_ptr<const Result> result_;
+};
+
+/// An offset in a part's own text.
+struct Place {
+  const Part* part = nullptr;
+  uint32_t offset = 0;
+};
+
+/// The analysis of one document, kept from edit to edit. Use it from one thread at a time, and update it on an
+/// AnalysisThread.
+class Kept {
+ public:
+  explicit Kept(std::string path) : source_(std::move(path), "") {}
+
+  /// Analyzes what has changed, with traces. `text` is the editor's. After Cancelled, or a Failure of Heddle's own, all
+  /// is as it was before.
+  void update(std::string_view text, driver::Options options);
+
+  /// The whole text, without a byte order mark. The offsets of the file are its offsets.
+  const Source& source() const { return source_; }
+  /// Just what a fresh check of the whole file gives.
+  const Diagnostics& diagnostics() const { return diagnostics_; }
+  const Tally& tally() const { return tally_; }
+  /// False for a file that has nothing to do with TVM.
+  bool is_tvm() const;
+
+  /// Together they hold every byte. There are none before the first update.
+  const std::vector<Part>& parts() const { return parts_; }
+  /// One for each part that holds an offset of the file.
+  std::vector<Place> places(uint32_t offset) const;
+
+ private:
+  Source source_;
+  Diagnostics diagnostics_;
+  Tally tally_;
+  std::vector<Part> parts_;
+};
+
+}  // namespace heddle::server::lsp
