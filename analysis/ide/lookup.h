@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/ide/file.h"
+#include "analysis/script/tvm/trace.h"
+
+/// Look-ups in the trace. Each gives nothing for a file that has none. Where a place was reached several times, there
+/// is a result for each visit, in order.
+namespace heddle::ide {
+
+/// Whether the origin is in this file and has the offset. Its end counts, since a cursor may stand just after a name.
+inline bool covers(Origin origin, uint32_t offset) {
+  return origin.known() && origin.file == 0 && origin.begin <= offset && offset <= origin.end;
+}
+
+/// Those of the smallest expression or assigned name that covers the offset.
+std::vector<const tvm::Sighting*> sightings_at(const File& file, uint32_t offset);
+
+/// Those of the smallest call of a schedule's method that covers the offset.
+std::vector<const tvm::MethodCall*> calls_at(const File& file, uint32_t offset);
+
+/// The schedules as they are when the script reaches the offset: after the nearest call or creation that ends at or
+/// before it. What follows the offset plays no part, so it may be half typed.
+std::vector<tvm::Moment> moments_before(const File& file, uint32_t offset);
+
+/// The same at the end of the offset's line, or of the calls that begin on it or run through it.
+std::vector<tvm::Moment> moments_after_line(const File& file, uint32_t offset);
+
+/// Empty for a TE schedule that cannot be made a function then.
+std::optional<ir::Module> module_at(const File& file, tvm::Moment moment);
+
+/// Null unless it is a TE schedule.
+const te::Schedule* te_schedule_at(const File& file, tvm::Moment moment);
+
+}  // namespace heddle::ide
