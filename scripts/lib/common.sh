@@ -84,19 +84,22 @@ install_missing() {
 
 has_pip() { python3 -m pip --version >/dev/null 2>&1; }
 
-# These two fill FOLDER with PACKAGE...
+# These fill FOLDER with PACKAGE...
 pip_into() {
   PIP_ROOT_USER_ACTION=ignore python3 -m pip install --disable-pip-version-check --no-user --retries 2 \
     --only-binary :all: --target "$@"
 }
-npm_into() { npm install --no-package-lock --no-audit --no-fund --ignore-scripts --prefix "$@"; }
+npm_into() { mkdir -p "$1" && npm install --no-package-lock --no-audit --no-fund --ignore-scripts --prefix "$@"; }
+conda_into() {
+  micromamba create --yes --quiet --override-channels --channel conda-forge --relocate-prefix "${1%.partial}" --prefix "$@"
+}
 
 fill_folder() {
   local installer=$1 folder=$2
   shift 2
   [[ -d $folder ]] && return 0
   rm -rf "$folder.partial"
-  if mkdir -p "$folder.partial" && "$installer" "$folder.partial" "$@"; then
+  if "$installer" "$folder.partial" "$@"; then
     mv -T "$folder.partial" "$folder"
   else
     rm -rf "$folder.partial"
@@ -104,17 +107,17 @@ fill_folder() {
   fi
 }
 
-# install_into pip|npm FOLDER WHY PACKAGE...: installs the packages into a folder of their own, unless it is there. The
+# install_into pip|npm|conda FOLDER WHY PACKAGE...: installs the packages into a folder of their own, unless it is there. The
 # folder appears whole or not at all.
 install_into() {
   local installer=$1 folder=$2 why=$3
   shift 3
   [[ -d $folder ]] && return 0
-  if [[ $installer == pip ]]; then
-    need python3-pip "to install $why" has_pip
-  else
-    need npm "to install $why" has npm
-  fi
+  case $installer in
+    pip) need python3-pip "to install $why" has_pip ;;
+    npm) need npm "to install $why" has npm ;;
+    conda) has micromamba || { say "there is no micromamba on PATH to install $why from conda-forge" && return 1; } ;;
+  esac
   install_missing || return 1
   say "installing $why into ${folder#"$root"/} with $installer: $*"
   locked "${folder##*/}" fill_folder "${installer}_into" "$folder" "$@"
