@@ -145,6 +145,14 @@ TEST(Emitted, ReductionsCallsAndVectors) {
   expect_nvrtc_compiles(cases, {"sm_80"});
 }
 
+TEST(Emitted, PipelinesAndReuse) {
+  const fs::path folder = HEDDLE_SOURCE_DIR "/tests/scripts/run";
+  const Cases cases = cases_of({folder / "software_pipelines.py", folder / "shared_reuse.py"});
+  ASSERT_GT(cases.size(), 10);
+  expect_right_on_host(cases);
+  expect_nvrtc_compiles(cases, {"sm_75", "sm_80"});
+}
+
 /// `HEDDLE_FUZZ=20` takes twenty slices.
 TEST(Emitted, GeneratedSchedules) {
   constexpr int kSlice = 100;
