@@ -192,22 +192,18 @@ Tuple Combiner::operator()(std::span<const Expr> a, std::span<const Expr> b) con
   return ir::substitute(results, operands);
 }
 
-std::optional<Tuple> Combiner::term_in(std::span<const ir::Var> accumulators, std::span<const Expr> steps) const {
-  if (steps.size() != results.size()) return std::nullopt;
-  ir::VarMap values;
+std::optional<std::pair<Tuple, Tuple>> Combiner::operands_of(std::span<const Expr> values) const {
+  ir::VarMap found;
+  for (size_t i = 0; i < results.size(); ++i) found.insert({{left[i], Expr()}, {right[i], Expr()}});
+  const auto matches = [&](const Expr& pattern, const Expr& value) { return match(pattern, value, found); };
+  if (!std::equal(results.begin(), results.end(), values.begin(), values.end(), matches)) return std::nullopt;
+  std::pair<Tuple, Tuple> operands;
   for (size_t i = 0; i < results.size(); ++i) {
-    values[left[i]] = accumulators[i];
-    values[right[i]] = {};
+    if (!operands.first.emplace_back(found[left[i]]).defined() ||
+        !operands.second.emplace_back(found[right[i]]).defined())
+      return std::nullopt;
   }
-  for (size_t i = 0; i < results.size(); ++i) {
-    if (!match(results[i], steps[i], values)) return std::nullopt;
-  }
-  Tuple term;
-  for (const ir::Var& part : right) {
-    if (!values[part].defined() || ir::uses_any(values[part], accumulators)) return std::nullopt;
-    term.push_back(values[part]);
-  }
-  return term;
+  return operands;
 }
 
 Freedom freedom_of(const Combiner& combiner, std::span<const Expr> start, arith::Prover& prover) {

@@ -18,8 +18,8 @@ struct Combiner {
   Tuple results;
 
   Tuple operator()(std::span<const ir::Expr> a, std::span<const ir::Expr> b) const;
-  /// The term that `steps` combine the accumulators with, if that is what they do.
-  std::optional<Tuple> term_in(std::span<const ir::Var> accumulators, std::span<const ir::Expr> steps) const;
+  /// The two tuples that `values` combine, if that is what they do.
+  std::optional<std::pair<Tuple, Tuple>> operands_of(std::span<const ir::Expr> values) const;
 };
 
 /// What a schedule may do to a reduction. Each allows all that the one before it does.

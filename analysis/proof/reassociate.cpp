@@ -80,7 +80,7 @@ Expr Equivalence::original(const Expr& expr, const Facts& facts) const {
 
 /// Takes `expr` apart at each `op`, looking through versions.
 void Equivalence::collect(const Expr& expr, Op op, const Facts& facts, Operands& operands) {
-  const Expr value = original(expr, facts);
+  const Expr value = as_extremum(original(expr, facts));
   if (is_identity(value, op)) return;
   if (--fuel_ < 0 || operands.plain.size() + operands.segments.size() > kMaxInputs || operator_of(value) != op) {
     const auto is_it = [&](const Expr& other) { return ir::equal(other, value); };
@@ -115,7 +115,7 @@ void Equivalence::add_segment(Segment segment, Op op, const Facts& facts, Operan
     return add_segment(std::move(segment), op, facts, operands);
   }
   Operands inner;
-  if (operator_of(term) == op) collect(term, op, inside, inner);
+  if (operator_of(as_extremum(term)) == op) collect(term, op, inside, inner);
   std::erase_if(inner.plain, [&](const Expr& value) {
     return is_idempotent(op) && ir::is_pure(value) &&
            std::any_of(operands.plain.begin(), operands.plain.end(),

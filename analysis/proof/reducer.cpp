@@ -11,15 +11,6 @@ namespace {
 using ir::Expr;
 using ir::Op;
 
-/// `select(a < b, b, a)` and its like, as a maximum or minimum.
-Expr as_extremum(const Expr& expr) {
-  if ((!expr.is(Op::Select) && !expr.is(Op::IfThenElse)) || expr[0].op() < Op::Lt || expr[0].op() > Op::Ge) return expr;
-  const bool takes_first = ir::equal(expr[0][0], expr[1]) && ir::equal(expr[0][1], expr[2]);
-  if (!takes_first && !(ir::equal(expr[0][0], expr[2]) && ir::equal(expr[0][1], expr[1]))) return expr;
-  const bool first_is_greater = expr[0].is(Op::Gt) || expr[0].is(Op::Ge);
-  return ir::binary(takes_first == first_is_greater ? Op::Max : Op::Min, expr[1], expr[2]);
-}
-
 /// `term`, if `step` is `state op term` in some association.
 Expr term_of(const Expr& step, const ir::Var& state, Op op) {
   if (op == Op::Add && (step.is(Op::IfThenElse) || step.is(Op::Select)) && !ir::uses(step[0], state)) {
@@ -41,6 +32,14 @@ Expr term_of(const Expr& step, const ir::Var& state, Op op) {
 }
 
 }  // namespace
+
+Expr as_extremum(const Expr& expr) {
+  if ((!expr.is(Op::Select) && !expr.is(Op::IfThenElse)) || expr[0].op() < Op::Lt || expr[0].op() > Op::Ge) return expr;
+  const bool takes_first = ir::equal(expr[0][0], expr[1]) && ir::equal(expr[0][1], expr[2]);
+  if (!takes_first && !(ir::equal(expr[0][0], expr[2]) && ir::equal(expr[0][1], expr[1]))) return expr;
+  const bool first_is_greater = expr[0].is(Op::Gt) || expr[0].is(Op::Ge);
+  return ir::binary(takes_first == first_is_greater ? Op::Max : Op::Min, expr[1], expr[2]);
+}
 
 bool is_idempotent(Op op) {
   return op == Op::Min || op == Op::Max || op == Op::And || op == Op::Or || op == Op::BitAnd || op == Op::BitOr;

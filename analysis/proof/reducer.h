@@ -7,6 +7,9 @@
 /// The operators that are associative and commutative, over the reals.
 namespace heddle::proof {
 
+/// `select(a < b, b, a)` and its like, as a maximum or minimum; anything else as it is.
+ir::Expr as_extremum(const ir::Expr& expr);
+
 bool is_reorderable(ir::Op op);
 /// Whether `x op x` is `x`.
 bool is_idempotent(ir::Op op);

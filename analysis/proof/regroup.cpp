@@ -6,6 +6,7 @@
 #include "analysis/ir/build.h"
 #include "analysis/ir/intrinsic.h"
 #include "analysis/ir/substitute.h"
+#include "analysis/ir/visit.h"
 #include "analysis/proof/equivalence.h"
 
 namespace heddle::proof {
@@ -24,11 +25,15 @@ Tuple Equivalence::originals(std::span<const Expr> values, const Facts& facts) c
 /// The terms of the fold that `load` stands for. Those of folds within it are among them.
 std::optional<Equivalence::Segment> Equivalence::terms_of(const Expr& load, Grouping& grouping, const Facts& facts) {
   const Fold fold = fold_at(load);
-  std::optional<Tuple> term = grouping.combiner.term_in(fold.accumulators, fold.steps);
-  if (--fuel_ < 0 || !term || !ir::equal(originals(fold.starts, facts), grouping.start)) return std::nullopt;
+  const auto step = grouping.combiner.operands_of(fold.steps);
+  const auto uses_state = [&](const Expr& part) { return ir::uses_any(part, fold.accumulators); };
+  if (--fuel_ < 0 || !step || !ir::equal(step->first, Tuple(fold.accumulators.begin(), fold.accumulators.end())) ||
+      llvm::any_of(step->second, uses_state) || !ir::equal(originals(fold.starts, facts), grouping.start))
+    return std::nullopt;
+  Tuple term = step->second;
   grouping.folds.push_back(load);
   Segment segment{fold.vars, fold.box, fold.where};
-  Tuple inner = originals(*term, segment.within(facts));
+  Tuple inner = originals(term, segment.within(facts));
 
   // Where a partial result has no term, it is the start alone.
   while (inner[0].is(Op::IfThenElse) && ir::is_pure(inner[0][0])) {
@@ -43,7 +48,7 @@ std::optional<Equivalence::Segment> Equivalence::terms_of(const Expr& load, Grou
       break;
     segment.where = ir::logical_and(segment.where, condition);
     term = sides[0];
-    inner = originals(*term, segment.within(facts));
+    inner = originals(term, segment.within(facts));
   }
 
   const Definition* partial = definition_of(inner[0]);
@@ -56,7 +61,10 @@ std::optional<Equivalence::Segment> Equivalence::terms_of(const Expr& load, Grou
       std::equal(inner.begin(), inner.end(), partial->fold->parts.begin(), partial->fold->parts.end(), is_part);
   if (std::optional<Segment> within = is_partial ? terms_of(inner[0], grouping, segment.within(facts)) : std::nullopt)
     return segment.around(*std::move(within));
-  segment.term = ir::call("tuple", ir::kInt32, *term);
+  // A partial result of one term is no fold.
+  const auto once = grouping.combiner.operands_of(inner);
+  if (once && ir::equal(originals(once->first, segment.within(facts)), grouping.start)) term = once->second;
+  segment.term = ir::call("tuple", ir::kInt32, term);
   return segment;
 }
 

@@ -48,7 +48,7 @@ ANY_ORDER = [
     (complex_product, one, lambda x, k: (1 + x * 0.1, x * x * 0.1)),
 ]
 
-for length in [70, te.var("n")]:
+for length in [3, 70, te.var("n")]:
     for reducer in ANY_ORDER:
         s, Out, k, arguments = by_rows(*reducer, length)
         s.rfactor(Out, s[Out].split(k, factor=32)[1])
@@ -58,7 +58,8 @@ for length in [70, te.var("n")]:
         across_threads(s, Out, s[Out].split(k, factor=32)[1])
         tvm.lower(s, arguments)
 
-    # Runs of neighbours keep the order of the terms.
+# Runs of neighbours keep the order of the terms.
+for length in [70, te.var("n")]:
     s, Out, k, arguments = by_rows(earliest_met, nowhere, lambda x, k: (k, x), length)
     s.rfactor(Out, s[Out].split(k, factor=16)[0])
     tvm.lower(s, arguments)
