@@ -12,7 +12,8 @@ namespace heddle::driver {
 
 struct Options {
   std::optional<Release> release;
-  std::optional<std::string> arch;  ///< A name that `rules::find_arch` knows.
+  Releases candidates = Releases::all();  ///< See `tvm::ReplayOptions`.
+  std::optional<std::string> arch;        ///< A name that `rules::find_arch` knows.
   /// Whether every program is to be built for CUDA, whatever the script does with it: the GPU rules give errors.
   bool for_cuda = false;
   bool traces = false;  ///< Whether to keep what an editor asks about.
@@ -42,6 +43,8 @@ struct Entry {
 struct Analysis {
   Diagnostics diagnostics;  ///< All of them, those of lowering too, in order of position and without repeats.
   Release release = kNewestRelease;
+  Releases releases;  ///< Those in force, of which `release` is the newest.
+  tvm::Footprint footprint;
   std::vector<Entry> entries;
   std::shared_ptr<const tvm::Trace> trace;  ///< See `tvm::Replay::trace`.
 };

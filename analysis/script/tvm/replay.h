@@ -10,6 +10,7 @@
 #include "analysis/base/release.h"
 #include "analysis/base/source.h"
 #include "analysis/schedule/history.h"
+#include "analysis/script/tvm/footprint.h"
 
 namespace heddle::te {
 class Schedule;
@@ -62,6 +63,7 @@ struct Replay {
   /// Of syntax, of TVMScript and of each call, and a `not-analyzed` hint for whatever made an entry partial.
   Diagnostics diagnostics;
   Releases releases;  ///< The one asked for, else those that accept the file's spellings. Never empty.
+  Footprint footprint;
   std::vector<Entry> entries;
   std::shared_ptr<const Trace>
       trace;  ///< Null unless it was asked for, and for a file that has nothing to do with TVM.
@@ -70,6 +72,7 @@ struct Replay {
 struct ReplayOptions {
   std::optional<Release> release;
   bool traces = false;
+  Releases candidates = Releases::all();  ///< What the spellings choose from, if no release is asked for.
 };
 
 Replay replay(const Source& source, const ReplayOptions& options, arith::Prover& prover);

@@ -35,6 +35,8 @@ class ReleaseChoice {
   Releases accepted() const { return accepted_; }
   /// Keeps the releases that have a spelling. One that contradicts the earlier spellings changes nothing.
   void narrow(Releases releases);
+  /// See `Footprint::spelled`.
+  Releases spelled() const { return spelled_; }
 
   /// These two are for whatever depends on the answer.
   Releases consult();
@@ -46,6 +48,7 @@ class ReleaseChoice {
   Releases accepted_;
   bool is_set_;
   Releases consulted_;
+  Releases spelled_ = Releases::all();
   Release newest_relied_on_ = kOldestRelease;
 };
 
@@ -113,6 +116,7 @@ class Run final : public python::Host {
   arith::Prover& prover;
 
   std::unique_ptr<Tracer> tracer;  ///< Null unless a trace is kept.
+  Footprint footprint;
   te::Graph tensors;
   std::unordered_map<ir::Var, size_t> key_numbers;  ///< Of the variables that have been keys of a dict.
   /// Of the variables in inferred bounds: 1 for a size, 0 for an axis that starts there.
