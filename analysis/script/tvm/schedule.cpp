@@ -8,7 +8,7 @@
 #include "analysis/script/tvm/expression.h"
 #include "analysis/script/tvm/program.h"
 #include "analysis/script/tvm/spellings.h"
-#include "analysis/script/tvm/trace.h"
+#include "analysis/script/tvm/tracer.h"
 
 namespace heddle::tvm {
 namespace {
@@ -192,8 +192,12 @@ void ScheduleValue::take_findings(Run& run) {
 }
 
 ScheduleCall::Handle ScheduleCall::handle(std::string_view parameter, Value value) const {
-  if (const std::string* block_name = known(value).as_string())
-    return schedule::get_block(schedule, origin, *block_name);
+  if (const std::string* block_name = known(value).as_string()) {
+    BlockHandle block = schedule::get_block(schedule, origin, *block_name);
+    const bool is_alone = args.find(parameter) != nullptr && args[parameter].as_string() != nullptr;
+    if (run.tracer && is_alone) run.tracer->saw(args.origin(parameter), result(block), false);
+    return block;
+  }
   const auto* held = value.as<HandleValue>();
   if (held == nullptr) wrong(parameter, value, "a block or a loop");
   if (self.takes(*held, *held->giver)) return held->handle;

@@ -36,13 +36,13 @@ struct Stage {
 using Thing = std::variant<WholeSchedule, schedule::BlockHandle, schedule::LoopHandle, Stage, te::Axis, te::Tensor,
                            ir::Buffer, ir::Expr>;
 
-/// One evaluation of a name, attribute, subscript or call, or one assignment to a name.
+/// One evaluation of a name, attribute, subscript or call, one assignment to a name, or one string that names a block.
 struct Sighting {
   Origin origin;
   bool is_assignment = false;
   std::vector<Thing> things;  ///< The value, or the items of a list or tuple.
   bool is_list = false;
-  /// Of the schedule that the first thing belongs to; else of the one that the entry called last, if any.
+  /// Of the schedule that the first thing belongs to; else of the one that the entry used last, if any.
   std::optional<Moment> moment;
   size_t entry = 0;
 };
@@ -56,13 +56,16 @@ struct MethodCall {
   size_t entry = 0;
 };
 
-/// The lists are in the order of evaluation. Nothing is kept of a guess, nor of a place after its first few visits.
+/// The lists are in the order of evaluation. Nothing is kept of a place after its first few visits, nor of a schedule
+/// once it is no longer followed.
 struct Trace {
   static constexpr size_t kMaxVisits = 16;
 
   std::vector<Track> tracks;
   std::vector<Sighting> sightings;
   std::vector<MethodCall> calls;
+  /// The calls of the script's own functions that changed a schedule: the last one, if several. They have no method.
+  std::vector<MethodCall> helpers;
   te::Graph tensors;  ///< Keeps the operations of the things alive.
 };
 

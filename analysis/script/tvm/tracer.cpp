@@ -34,8 +34,7 @@ const Followed* owner_of(Value value) {
 }  // namespace
 
 bool Tracer::admits(Origin origin, bool is_call) {
-  return origin.known() && run_.vm.guess().cause == nullptr &&
-         ++visits_[{origin.file, origin.begin, origin.end, is_call}] <= Trace::kMaxVisits;
+  return origin.known() && ++visits_[{origin.file, origin.begin, origin.end, is_call}] <= Trace::kMaxVisits;
 }
 
 Moment Tracer::moment_of(const Followed& schedule) {
@@ -44,7 +43,22 @@ Moment Tracer::moment_of(const Followed& schedule) {
   return {track, schedule.step_count()};
 }
 
+/// A call begins where its callee does, so it has made the changes since that was evaluated.
+void Tracer::note_helper(Origin origin) {
+  const Mark callee = std::exchange(marks_[{origin.file, origin.begin}], {origin.end, changes_.size()});
+  if (callee.end == 0 || callee.end >= origin.end || callee.changes == changes_.size()) return;
+  const Change& last = changes_.back();
+  const bool is_written_here =
+      last.origin.file == origin.file && origin.begin <= last.origin.begin && last.origin.end <= origin.end;
+  if (is_written_here || last.schedule->stopped_by() != nullptr || !admits(origin, true)) return;
+  const auto first = llvm::find_if(llvm::drop_begin(changes_, callee.changes),
+                                   [&](const Change& change) { return change.schedule == last.schedule; });
+  const Moment after = moment_of(*last.schedule);
+  trace_.helpers.push_back({origin, "", {after.track, first->steps_before}, after.steps, run_.entry_number()});
+}
+
 void Tracer::saw(Origin origin, Value value, bool is_assignment) {
+  if (!is_assignment) note_helper(origin);
   const Values* list = value.as_sequence();
   if (list != nullptr && (list->empty() || list->size() > kMaxItems)) return;
   const std::span<const Value> items = list != nullptr ? std::span(list->data(), list->size()) : std::span(&value, 1);
@@ -54,19 +68,25 @@ void Tracer::saw(Origin origin, Value value, bool is_assignment) {
     if (!thing) return;
     sighting.things.push_back(*std::move(thing));
   }
-  if (!admits(origin, false)) return;
-  const Followed* owner = owner_of(items[0]) != nullptr ? owner_of(items[0]) : last_called_;
-  if (owner != nullptr) sighting.moment = moment_of(*owner);
+  const Followed* owner = owner_of(items[0]);
+  if (owner != nullptr) last_used_ = owner;
+  const bool is_followed = last_used_ != nullptr && last_used_->stopped_by() == nullptr;
+  if ((owner != nullptr && !is_followed) || !admits(origin, false)) return;
+  if (is_followed) sighting.moment = moment_of(*last_used_);
   sighting.entry = run_.entry_number();
   trace_.sightings.push_back(std::move(sighting));
 }
 
 Value Tracer::call(Followed& schedule, std::string_view method, Origin origin, llvm::function_ref<Value()> body) {
-  last_called_ = &schedule;
-  if (schedule.stopped_by() != nullptr || !admits(origin, true)) return body();
+  last_used_ = &schedule;
   const size_t place = trace_.calls.size();
-  trace_.calls.push_back({origin, std::string(method), moment_of(schedule), 0, run_.entry_number()});
-  const auto close = llvm::make_scope_exit([&] { trace_.calls[place].steps_after = schedule.step_count(); });
+  const size_t before = schedule.step_count();
+  const bool is_kept = schedule.stopped_by() == nullptr && admits(origin, true);
+  if (is_kept) trace_.calls.push_back({origin, std::string(method), moment_of(schedule), 0, run_.entry_number()});
+  const auto close = llvm::make_scope_exit([&] {
+    if (is_kept) trace_.calls[place].steps_after = schedule.step_count();
+    if (schedule.step_count() > before) changes_.push_back({&schedule, before, origin});
+  });
   return body();
 }
 
@@ -74,6 +94,7 @@ void Tracer::drop_entry() {
   const auto is_its = [&](const auto& record) { return record.entry == run_.entry_number(); };
   std::erase_if(trace_.sightings, is_its);
   std::erase_if(trace_.calls, is_its);
+  std::erase_if(trace_.helpers, is_its);
 }
 
 std::shared_ptr<const Trace> Tracer::finish() {
