@@ -205,6 +205,20 @@ return {
     end,
   },
   {
+    name = 'the split goes along to another script, and outlives both',
+    test = function(editor)
+      open_scale(editor)
+      editor:press('G:Heddle show<CR>:write other.py | split other.py<CR>:%s/scale/other/<CR>')
+      editor:await_window('heddle-view', { heading = 'other' })
+      editor:press(':bwipeout!<CR>')
+      editor:await_window('heddle-view', { heading = 'scale' })
+      editor:press(':enew | bwipeout scale.py<CR>')
+      editor:await_window('heddle-view', { text = 'The server has left' })
+      editor:press('<C-w>l<Tab>:Heddle run<CR>')
+      editor:await_message('this buffer is not a Python file')
+    end,
+  },
+  {
     name = 'settings reach the server',
     test = function(editor)
       editor:call(function()

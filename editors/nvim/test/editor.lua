@@ -54,7 +54,8 @@ end
 ---@param fn function
 ---@return any
 function Editor:call(fn, ...)
-  assert(not vim.rpcrequest(self.channel, 'nvim_get_mode').blocking, 'the editor waits for a key')
+  local mode = vim.rpcrequest(self.channel, 'nvim_get_mode') --[[@as vim.api.keyset.get_mode]]
+  assert(not mode.blocking, 'the editor waits for a key')
   local code = 'local code = ... return loadstring(code)(select(2, ...))'
   local result = vim.rpcrequest(self.channel, 'nvim_exec_lua', code, { string.dump(fn), ... })
   return result ~= vim.NIL and result or nil

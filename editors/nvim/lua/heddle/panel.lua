@@ -61,8 +61,16 @@ function Panel:is_open()
   return self.buf ~= nil and api.nvim_buf_is_loaded(self.buf)
 end
 
-function Panel:is_current()
-  return api.nvim_get_current_buf() == self.buf
+--- The buffer that the user means: the current one, or the script behind the panel that the cursor is in.
+---@return integer
+function Panel.current_script()
+  local script = vim.b.heddle_script
+  return script and api.nvim_buf_is_valid(script) and script or api.nvim_get_current_buf()
+end
+
+---@param script integer The buffer that it tells of.
+function Panel:set_script(script)
+  vim.b[self.buf].heddle_script = script
 end
 
 ---@return integer[]

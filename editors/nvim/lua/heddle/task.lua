@@ -106,7 +106,8 @@ local function finish(state, ok, output)
     set_heading(state, ok and 'HeddleOk' or 'HeddleError')
     draw(output)
   else
-    vim.notify(('Heddle: %s: %s'):format(task.title, state), ok and vim.log.levels.INFO or vim.log.levels.ERROR)
+    local level = ok and vim.log.levels.INFO or vim.log.levels.ERROR
+    vim.notify(('Heddle: %s: %s'):format(assert(task).title, state), level)
   end
 end
 
@@ -141,12 +142,6 @@ local function cancel()
   return false
 end
 
---- The script that the user means: the current buffer, or the one behind the split that the cursor is in.
----@return integer
-local function script()
-  return (panel:is_current() and assert(task).buf) or require('heddle.view').script() or api.nvim_get_current_buf()
-end
-
 ---@param client vim.lsp.Client
 ---@param buf integer
 ---@return string
@@ -160,7 +155,7 @@ end
 ---@param verb 'build'|'run'
 ---@param opts heddle.TaskOpts
 function M.start(verb, opts)
-  local buf = opts.buf or script()
+  local buf = opts.buf or Panel.current_script()
   local client = server.require_client(buf)
   if not client then
     return
@@ -170,6 +165,7 @@ function M.start(verb, opts)
   local this = { title = ('%s %s'):format(verb, opts.kernel or name), buf = buf, client = client }
   task = this
   panel:open()
+  panel:set_script(buf)
   set_heading('working…')
   draw('')
 
@@ -206,7 +202,7 @@ end
 --- The names of the script's kernels, as its code lenses give them.
 ---@return string[]
 function M.kernels()
-  local buf = script()
+  local buf = Panel.current_script()
   local client = server.client(buf)
   local params = { textDocument = { uri = vim.uri_from_bufnr(buf) } }
   local answer = client and client:request_sync('textDocument/codeLens', params, 1000, buf)

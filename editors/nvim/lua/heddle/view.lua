@@ -13,12 +13,16 @@ local M = {}
 ---@field text string
 ---@field changed integer[] The lines that the last step changed, from 0.
 
+---@class heddle.Place
+---@field buf integer
+---@field position lsp.Position
+---@field cursor integer[] Where the cursor was then, which is elsewhere if a code lens gave the position.
+
 ---@type heddle.Panel
 local panel
 ---@type heddle.Stage?
 local stage
---- What is followed. `cursor` is where the cursor was when `position` was set.
----@type { buf: integer, position: lsp.Position, cursor: integer[] }
+---@type heddle.Place
 local place
 --- The request that awaits its answer. There is one at a time, so a held key never queues work.
 ---@type { client: vim.lsp.Client, is_stale: boolean }?
@@ -98,6 +102,7 @@ local function refresh()
   if not client then
     return
   end
+  panel:set_script(place.buf)
   if pending and pending.client == client then
     pending.is_stale = true
     return
@@ -105,6 +110,7 @@ local function refresh()
   local request, asked = { client = client, is_stale = false }, stage
   pending = request
   local params = { textDocument = { uri = vim.uri_from_bufnr(place.buf) }, position = place.position, stage = stage }
+  ---@diagnostic disable-next-line: param-type-mismatch
   client:request('heddle/view', params, function(err, result)
     if pending ~= request then
       return
@@ -124,16 +130,21 @@ local function refresh()
   end, place.buf)
 end
 
---- Takes the current window's cursor as the place, if it has moved there in a buffer that Heddle serves.
+---@param win integer
+---@return heddle.Place
+local function place_at(win)
+  local position = vim.lsp.util.make_position_params(win, 'utf-16').position
+  return { buf = api.nvim_win_get_buf(win), position = position, cursor = api.nvim_win_get_cursor(win) }
+end
+
+--- Takes the cursor as the place, if it has moved in a buffer that Heddle serves.
 ---@return boolean has_moved
 local function track_cursor()
-  local buf, cursor = api.nvim_get_current_buf(), api.nvim_win_get_cursor(0)
-  local client = server.client(buf)
-  if not client or (place and place.buf == buf and vim.deep_equal(place.cursor, cursor)) then
+  local here = server.client(0) and place_at(0)
+  if not here or (here.buf == place.buf and vim.deep_equal(here.cursor, place.cursor)) then
     return false
   end
-  place =
-    { buf = buf, cursor = cursor, position = vim.lsp.util.make_position_params(0, client.offset_encoding).position }
+  place = here
   return true
 end
 
@@ -196,35 +207,26 @@ function M.show(opts)
       ('unknown stage "%s"; the choices are %s'):format(opts.stage, table.concat(options.stages, ', '))
     )
   end
-  local buf = opts.buf or (panel:is_current() and place.buf) or api.nvim_get_current_buf()
+  local buf = opts.buf or Panel.current_script()
   if not server.require_client(buf) then
     return
   end
   stage = opts.stage or stage or options.get().stage
-  local cursor = api.nvim_win_get_cursor(0)
-  if opts.position or not panel:is_current() then
-    place =
-      { buf = buf, position = opts.position or { line = 0, character = 0 }, cursor = opts.position and cursor or {} }
-    if buf == api.nvim_get_current_buf() then
-      track_cursor()
-    end
+  if opts.position then
+    place = { buf = buf, position = opts.position, cursor = api.nvim_win_get_cursor(0) }
+  elseif buf == api.nvim_get_current_buf() then
+    place = place_at(0)
+  elseif not (place and place.buf == buf) then
+    local win = vim.fn.bufwinid(buf)
+    place = win ~= -1 and place_at(win) or { buf = buf, position = { line = 0, character = 0 }, cursor = {} }
   end
   panel:open(opts.mods)
-  colour_as('text')
-  shown = nil
-  set_heading('…')
   follow()
   refresh()
 end
 
 function M.close()
   panel:close()
-end
-
---- The script that the split shows, if the cursor is in the split.
----@return integer?
-function M.script()
-  return panel:is_current() and place.buf or nil
 end
 
 return M
