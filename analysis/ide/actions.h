@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/ide/file.h"
+
+/// Code actions. The edits of a fix are in order and do not overlap. Both calls analyze edited texts, so they cost a
+/// few checks of the file and may throw Cancelled.
+namespace heddle::ide {
+
+struct Action {
+  const Diagnostic* diagnostic = nullptr;  ///< One of the analysis's.
+  Fix fix;
+  bool is_preferred = false;  ///< The best fix of its diagnostic.
+};
+
+/// The fixes of the diagnostics that touch the bytes from `begin` to `end`, both included. With each, the file loses
+/// that finding and gains no error by it.
+std::vector<Action> actions(const File& file, uint32_t begin, uint32_t end);
+
+/// The safe fixes of some of the analysis's diagnostics as one, but for those that overlap an earlier one or that do
+/// not work together with the earlier ones. Empty if none is left.
+std::optional<Fix> fix_all(const File& file, const Diagnostics& diagnostics);
+
+}  // namespace heddle::ide
