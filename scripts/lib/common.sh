@@ -122,3 +122,16 @@ install_into() {
   say "installing $why into ${folder#"$root"/} with $installer: $*"
   locked "${folder##*/}" fill_folder "${installer}_into" "$folder" "$@"
 }
+
+fill_node_modules() {
+  local installed=$1/node_modules/.installed-lock.json
+  cmp --quiet "$1/package-lock.json" "$installed" && return 0
+  say "installing the packages of ${1#"$root"/} with npm"
+  npm ci --no-audit --no-fund --ignore-scripts --prefix "$1" && cp "$1/package-lock.json" "$installed"
+}
+
+# install_node_modules FOLDER: installs what the folder's package-lock.json lists, unless that is there.
+install_node_modules() {
+  need npm "to install the packages of ${1#"$root"/}" has npm
+  install_missing && locked node-modules fill_node_modules "$1"
+}
