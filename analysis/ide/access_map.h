@@ -15,6 +15,8 @@ struct Lane {
   std::vector<int64_t> elements;    ///< Flat indices.
   int64_t byte = 0;                 ///< Where the first element starts in the buffer.
   int64_t unit = 0;                 ///< The bank of that byte in shared memory; its sector in global memory.
+
+  bool operator==(const Lane&) const = default;
 };
 
 /// One load or store of a finished kernel, as one warp makes it once.
@@ -26,6 +28,8 @@ struct AccessMap {
   std::string summary;  ///< Plain text: "2-way bank conflict".
   int element_bytes = 0;
   std::vector<Lane> lanes;  ///< Those that the warp has.
+
+  bool operator==(const AccessMap&) const = default;
 };
 
 /// For the element, buffer, block or schedule call at the offset; else for those on its line.

@@ -11,7 +11,7 @@ namespace heddle::ide {
 struct Shown {
   std::string title;  ///< Plain text on one line: "matmul: after split, step 3 of 20".
   ir::Module module;
-  std::optional<ir::Module> former;  ///< Before the line, if that changed it.
+  std::optional<ir::Module> former;  ///< Before the line's steps, or else before the last step; empty without steps.
   /// Null unless it is a TE schedule. It lives as long as the analysis.
   const te::Schedule* te_schedule = nullptr;
 };

@@ -2,6 +2,8 @@
 /// in a pipeline counts. Buffers whose uses do not overlap are not added up, since they share storage. A buffer in the
 /// scope "shared" is laid out when the kernel is compiled, so it must fit at all sizes.
 
+#include "analysis/rules/shared_limit.h"
+
 #include <algorithm>
 #include <unordered_map>
 
@@ -153,6 +155,10 @@ std::optional<Fault> check_growth(const Demand& demand, State& state) {
 }
 
 }  // namespace
+
+int64_t allocated_shared(const lower::Kernel& kernel, const arith::Facts& facts, bool dynamic) {
+  return Demand{.buffers = kernel.shared, .facts = facts, .overlays = kernel.overlays}.allocated(dynamic);
+}
 
 Faults check_shared_limits(State& state) {
   const lower::Lowered& lowered = state.lowered();
