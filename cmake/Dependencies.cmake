@@ -30,6 +30,11 @@ add_library(spdlog_headers INTERFACE)
 target_include_directories(spdlog_headers SYSTEM INTERFACE ${SPDLOG_INCLUDE_DIR})
 target_compile_definitions(spdlog_headers INTERFACE FMT_HEADER_ONLY)
 
+# As headers only too.
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
+add_library(toml_headers INTERFACE)
+target_include_directories(toml_headers SYSTEM INTERFACE ${TOML_INCLUDE_DIR})
+
 if(HEDDLE_TESTS)
   find_package(GTest REQUIRED)
   enable_testing()

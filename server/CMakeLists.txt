@@ -1,5 +1,5 @@
 target_compile_definitions(heddle_server PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(heddle_server PRIVATE nlohmann_json::nlohmann_json spdlog_headers)
+target_link_libraries(heddle_server PRIVATE nlohmann_json::nlohmann_json spdlog_headers toml_headers)
 
 add_executable(heddle main.cpp)
 target_link_libraries(heddle PRIVATE heddle_server)

@@ -17,8 +17,10 @@ std::vector<State> all_last_states(const driver::Analysis& analysis) {
 
 /// Moves `state` back to where it is at `line`. Returns the nearest line at or before that one on which its subject
 /// does anything, or 0.
-uint32_t rewind(const Source& source, State& state, uint32_t line) {
-  const auto line_of = [&](Origin origin) { return origin.known() ? source.position(origin.begin).line : UINT32_MAX; };
+uint32_t rewind(const Source& source, const Imports& imports, State& state, uint32_t line) {
+  const auto line_of = [&](Origin origin) {
+    return origin.known() ? source.position(imports.site_of(origin).begin).line : UINT32_MAX;
+  };
   uint32_t nearest = 0;
   const auto consider = [&](Origin origin, size_t count) {
     if (line_of(origin) > line || line_of(origin) < nearest) return;
@@ -57,7 +59,7 @@ std::vector<State> states_at(const Source& source, const driver::Analysis& analy
   std::vector<State> states;
   uint32_t best = 1;
   for (State& state : all_last_states(analysis)) {
-    const uint32_t nearest = rewind(source, state, line);
+    const uint32_t nearest = rewind(source, analysis.imports, state, line);
     if (nearest > best) states.clear();
     best = std::max(best, nearest);
     if (nearest == best) states.push_back(state);

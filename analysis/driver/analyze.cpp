@@ -52,7 +52,8 @@ class Analyzer {
   explicit Analyzer(const Options& options) : options_(options), prover_(options.cancellation) {}
 
   Analysis run(const Source& source) {
-    tvm::Replay replay = tvm::replay(source, {options_.release, options_.traces}, prover_);
+    tvm::Replay replay = tvm::replay(source, {options_.release, options_.traces, options_.imports}, prover_);
+    analysis_.imports = std::move(replay.imports);
     analysis_.trace = std::move(replay.trace);
     releases_ = replay.releases;
     analysis_.release = replay.releases.newest();
@@ -71,7 +72,10 @@ class Analyzer {
             {entry.replay.subjects[each.subject].history, each.unscheduled, each.scheduled, each.lowered});
       }
     }
-    for (Diagnostic& hint : hints::advise(source, subjects, prover_)) analysis_.diagnostics.push_back(std::move(hint));
+    for (Diagnostic& hint : hints::advise(source, subjects, prover_)) {
+      // How an imported program is written is for that file's own check. A split's sizes may be this file's.
+      if (hint.origin.file == 0 || hint.rule == "tail-guard") analysis_.diagnostics.push_back(std::move(hint));
+    }
   }
 
   Entry check_entry(tvm::Entry replayed) {
@@ -98,6 +102,7 @@ class Analyzer {
       if (!subject.partial && !subject.faulty) {
         rules::Outcome outcome = check_function(subject, i, *rules::find_arch(arch));
         excuse_own_choices(subject.history, outcome.diagnostics);
+        for (Diagnostic& diagnostic : outcome.diagnostics) set_site(diagnostic.origin, subject);
         refuted = refuted || has_error(outcome.diagnostics) ||
                   (outcome.proof == arith::Truth::Refuted && schedule::own_choice(subject.history) == nullptr);
         proved = proved && outcome.proof == arith::Truth::Proved;
@@ -109,6 +114,15 @@ class Analyzer {
     }
     if (refuted) return Proof::Refuted;
     return proved ? Proof::Proved : Proof::Unknown;
+  }
+
+  /// What leads to a fault in an imported program is not its import, but the call that takes it.
+  void set_site(Origin& origin, const tvm::Subject& subject) {
+    const std::vector<schedule::Step>& steps = subject.history.steps;
+    const auto is_there = [&](const schedule::Step& step) { return step.origin == origin; };
+    if (std::any_of(steps.begin(), steps.end(), is_there) || (subject.build && subject.build->origin == origin)) return;
+    origin = analysis_.imports.reached(origin,
+                                       subject.build && !subject.has_schedule ? subject.build->origin : subject.origin);
   }
 
   rules::Outcome check_function(const tvm::Subject& subject, size_t function, const rules::Arch& arch) {
@@ -159,6 +173,7 @@ Analysis analyze(const Source& source, const Options& options) {
   Analysis analysis = check(source);
   Diagnostics advice = advise_on_speed(source, analysis, check);
   std::move(advice.begin(), advice.end(), std::back_inserter(analysis.diagnostics));
+  for (Diagnostic& diagnostic : analysis.diagnostics) analysis.imports.bring_home(diagnostic);
   sort_diagnostics(analysis.diagnostics);
   return analysis;
 }

@@ -18,6 +18,7 @@ struct Options {
   bool for_cuda = false;
   bool traces = false;  ///< Whether to keep what an editor asks about.
   Cancellation cancellation;
+  ImportOptions imports;
 };
 
 enum class Proof : uint8_t { Proved, Refuted, Unknown };
@@ -47,6 +48,8 @@ struct Analysis {
   tvm::Footprint footprint;
   std::vector<Entry> entries;
   std::shared_ptr<const tvm::Trace> trace;  ///< See `tvm::Replay::trace`.
+  /// A diagnostic's own place and its fixes are in the checked file. Any other origin may be in one of these.
+  Imports imports;
 };
 
 /// Needs a stack of 8 MiB. Throws Cancelled.

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "analysis/base/text.h"
+
 namespace heddle::rules {
 namespace {
 
@@ -111,6 +113,7 @@ constexpr std::array kCatalog = std::to_array<RuleInfo>({
     {"layout-overlap", Warning, "A new layout gives two elements of a buffer one place"},
     {"dropped-init", Warning, "TVM's blockize of a list of blocks loses a reduction's init"},
     {"tvm-refuses", Warning, "TVM refuses a step that is legal"},
+    {"unused-suppression", Warning, "An ignore comment names a rule that has no finding on its line"},
     {"invariant-guard", Hint, "A guard is tested inside a loop that it does not depend on"},
     {"redundant-guard", Hint, "A guard always holds"},
     {"simplifiable-condition", Hint, "A condition has a shorter form"},
@@ -126,5 +129,23 @@ constexpr std::array kCatalog = std::to_array<RuleInfo>({
 }  // namespace
 
 std::span<const RuleInfo> catalog() { return kCatalog; }
+
+const RuleInfo* find_rule(std::string_view name) {
+  for (const RuleInfo& rule : kCatalog) {
+    if (rule.name == name) return &rule;
+  }
+  return nullptr;
+}
+
+std::vector<std::string> rule_names() {
+  std::vector<std::string> names;
+  for (const RuleInfo& rule : kCatalog) names.emplace_back(rule.name);
+  return names;
+}
+
+std::string explanation(std::string_view name) {
+  const RuleInfo* rule = find_rule(name);
+  return rule != nullptr ? concat("## ", name, "\n\n*", name_of(rule->severity), "*: ", rule->summary, ".\n") : "";
+}
 
 }  // namespace heddle::rules

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "analysis/base/diagnostic.h"
 
@@ -15,5 +17,11 @@ struct RuleInfo {
 
 /// Every rule name that a diagnostic can have, whichever layer reports it.
 std::span<const RuleInfo> catalog();
+/// Null if no rule has that name.
+const RuleInfo* find_rule(std::string_view name);
+std::vector<std::string> rule_names();
+
+/// A rule's page, in Markdown. Empty if no rule has that name.
+std::string explanation(std::string_view name);
 
 }  // namespace heddle::rules

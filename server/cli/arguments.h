@@ -25,6 +25,7 @@ struct Arguments {
   Command command = Command::Help;
   std::optional<Command> help_topic;
   std::vector<std::string> paths;
+  std::optional<std::string> config;
   std::optional<Release> release;
   std::vector<std::string> archs;  ///< Only `build` takes more than one.
 

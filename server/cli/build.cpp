@@ -27,7 +27,7 @@ std::string_view standing_of(const Kernel& kernel) {
 
 /// The first analysis with errors for one of the architectures, else that of the last.
 driver::Analysis analyze_for_each_arch(const Script& script, const Arguments& arguments) {
-  driver::Options options = options_of(arguments);
+  driver::Options options = options_of(arguments, script.source());
   driver::Analysis analysis = analyze_for_cuda(script, arguments.kernel, options);
   for (size_t i = 1; i < arguments.archs.size() && !has_error(analysis.diagnostics); ++i) {
     options.arch = arguments.archs[i];
@@ -70,9 +70,9 @@ void say_lines(std::string_view label, const std::string& message) {
   for (const llvm::StringRef line : llvm::split(rest, '\n')) print_error(concat("  ", printable(line.str()), "\n"));
 }
 
-Exit refuse(const Source& source, const Diagnostics& diagnostics) {
-  report(source, diagnostics);
-  say("error", concat("nothing was built, since ", source.path(), " has errors"));
+Exit refuse(const Sources& sources, const Diagnostics& diagnostics) {
+  report(sources, diagnostics);
+  say("error", concat("nothing was built, since ", sources.checked().path(), " has errors"));
   return Exit::Errors;
 }
 
@@ -80,11 +80,11 @@ Exit refuse(const Source& source, const Diagnostics& diagnostics) {
 
 Exit build(const Arguments& arguments) {
   const Script script = Script::load(arguments.paths.front());
-  const Source& source = script.source();
   const driver::Analysis analysis = analyze_for_each_arch(script, arguments);
-  if (has_error(analysis.diagnostics)) return refuse(source, analysis.diagnostics);
+  const Sources sources(script.source(), analysis.imports);
+  if (has_error(analysis.diagnostics)) return refuse(sources, analysis.diagnostics);
   const std::vector<Kernel> kernels = choose_cuda_kernels(analysis, arguments.kernel);
-  require_programs(source, analysis, kernels, "build");
+  require_programs(script.source(), analysis, kernels, "build");
 
   std::vector<OutputFile> files;
   std::string listing;
@@ -92,13 +92,13 @@ Exit build(const Arguments& arguments) {
   for (const Kernel& kernel : kernels) {
     codegen::Build built =
         codegen::build(kernel.program(), {.archs = arguments.archs.empty() ? kernel.archs : arguments.archs});
-    if (built.status == codegen::Build::Status::Unsupported) return refuse(source, built.diagnostics);
+    if (built.status == codegen::Build::Status::Unsupported) return refuse(sources, built.diagnostics);
     if (built.status == codegen::Build::Status::Failed) {
       say_lines("error", concat("cannot compile ", kernel.name, ": ", built.message));
       return Exit::Failed;
     }
     if (built.status == codegen::Build::Status::NoCompiler) no_compiler = built.message;
-    listing += concat(kernel.name, " (", line_text(source, kernel.origin()), "): ", standing_of(kernel), "\n");
+    listing += concat(kernel.name, " (", line_text(sources, kernel.origin()), "): ", standing_of(kernel), "\n");
     for (const codegen::Usage& usage : built.usages) listing += concat("  ", to_string(usage), "\n");
     for (codegen::File& file : built.files) {
       files.push_back({fs::path(arguments.folder) / file.name, std::move(file.bytes)});

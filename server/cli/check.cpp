@@ -1,11 +1,13 @@
 #include <algorithm>
+#include <filesystem>
+#include <map>
 
 #include <llvm/ADT/STLExtras.h>
 #include <unistd.h>
 
 #include "analysis/base/text.h"
-#include "analysis/rules/catalog.h"
 #include "server/cli/commands.h"
+#include "server/config.h"
 #include "server/failure.h"
 #include "server/files/discover.h"
 #include "server/report/json.h"
@@ -17,6 +19,28 @@
 namespace heddle::server {
 namespace {
 
+/// The configuration of each folder, as the flags change it.
+class Configs {
+ public:
+  explicit Configs(const Arguments& arguments) : arguments_(arguments) {}
+
+  const Config& of(const std::string& path) {
+    const std::string folder = arguments_.config ? "" : std::filesystem::path(absolute_path(path)).parent_path();
+    if (const auto known = configs_.find(folder); known != configs_.end()) return known->second;
+    Config config = config_for(path, arguments_.config);
+    if (!arguments_.select.empty()) {
+      config.select = arguments_.select;
+      config.ignore.clear();
+    }
+    llvm::append_range(config.ignore, arguments_.ignore);
+    return configs_.emplace(folder, std::move(config)).first->second;
+  }
+
+ private:
+  const Arguments& arguments_;
+  std::map<std::string, Config> configs_;
+};
+
 /// One run of `heddle check`. Text is printed file by file, and JSON at the end, so that it is whole or absent.
 class Check {
  public:
@@ -27,18 +51,18 @@ class Check {
     status_ = Exit::Failed;
   }
 
-  void add_file(const std::string& path) {
+  void add_file(const std::string& path, const Config& config) {
     std::string text;
     try {
       const Script script = Script::load(path);
-      driver::Analysis analysis = script.analyze(options_of(arguments_));
-      std::erase_if(analysis.diagnostics, [this](const Diagnostic& each) { return !is_reported(each); });
+      driver::Analysis analysis = script.analyze(options_for(path, config, options_of(arguments_)));
+      analysis.diagnostics = reported(script.source(), std::move(analysis.diagnostics), config);
       summary_.add(analysis);
       if (arguments_.require_complete) require_complete(script.source(), analysis);
       if (arguments_.format == Format::Json) {
         json_files_.push_back(json_file(script.source(), analysis));
       } else {
-        text = text_of(script.source(), analysis.diagnostics);
+        text = text_of({script.source(), analysis.imports}, analysis.diagnostics, config);
       }
     } catch (const Failure& failure) {
       fail(failure.what());
@@ -53,28 +77,18 @@ class Check {
   }
 
  private:
-  bool is_selected(const Diagnostic& diagnostic) const {
-    return llvm::is_contained(arguments_.select, diagnostic.rule);
-  }
-
-  /// A file that could not be read says nothing about the selected rules, so that is always reported.
-  bool is_reported(const Diagnostic& diagnostic) const {
-    if (llvm::is_contained(arguments_.ignore, diagnostic.rule)) return false;
-    return arguments_.select.empty() || is_selected(diagnostic) || diagnostic.rule == "syntax-error" ||
-           diagnostic.rule == "file-too-large";
-  }
-
-  bool is_shown(const Diagnostic& diagnostic) const {
-    return diagnostic.severity != Severity::Hint || arguments_.hints || is_selected(diagnostic) ||
+  bool is_shown(const Diagnostic& diagnostic, const Config& config) const {
+    const bool is_selected = config.select && llvm::is_contained(*config.select, diagnostic.rule);
+    return diagnostic.severity != Severity::Hint || arguments_.hints || is_selected ||
            (arguments_.require_complete && (diagnostic.rule == "not-analyzed" || diagnostic.rule == "unproved"));
   }
 
-  std::string text_of(const Source& source, const Diagnostics& diagnostics) {
-    const auto render = arguments_.format == Format::Full ? full_text : concise_text;
+  std::string text_of(const Sources& sources, const Diagnostics& diagnostics, const Config& config) {
     std::string text;
     for (const Diagnostic& diagnostic : diagnostics) {
-      if (is_shown(diagnostic)) {
-        text += render(source, diagnostic, color_);
+      if (is_shown(diagnostic, config)) {
+        text += arguments_.format == Format::Full ? full_text(sources, diagnostic, color_)
+                                                  : concise_text(sources.checked(), diagnostic, color_);
       } else {
         ++hidden_hints_;
       }
@@ -103,18 +117,16 @@ class Check {
 }  // namespace
 
 Exit check(const Arguments& arguments) {
-  for (const std::string& name : arguments.select) {
-    if (llvm::none_of(rules::catalog(), [&](const rules::RuleInfo& rule) { return rule.name == name; })) {
-      say("warning", concat("this version of Heddle does not check ", name));
-    }
-  }
+  Configs configs(arguments);
+  const Discovered found =
+      discover(arguments.paths, [&](const std::string& path) { return configs.of(path).excludes(path); });
+  for (const std::string& path : found.files) configs.of(path);  // A bad one stops the command before any report.
   Check check(arguments);
-  const Discovered found = discover(arguments.paths);
   for (const std::string& failure : found.failures) check.fail(failure);
   if (found.files.empty() && found.failures.empty()) {
     say("warning", concat("there are no Python files under ", join(arguments.paths, ", ")));
   }
-  for (const std::string& path : found.files) check.add_file(path);
+  for (const std::string& path : found.files) check.add_file(path, configs.of(path));
   return check.finish();
 }
 

@@ -64,14 +64,15 @@ driver::Analysis analyze_for_cuda(const Script& script, const std::optional<std:
 
 void require_programs(const Source& source, const driver::Analysis& analysis, const std::vector<Kernel>& kernels,
                       std::string_view verb, bool lowered) {
-  report(source, analysis.diagnostics, /*with_gaps=*/true);
+  const Sources sources(source, analysis.imports);
+  report(sources, analysis.diagnostics, /*with_gaps=*/true);
   if (kernels.empty()) {
     throw Failure(concat("found no function or schedule to ", verb, " in ", source.path()));
   }
   for (const Kernel& kernel : kernels) {
     const std::string_view reason = obstacle(kernel, analysis, lowered);
     if (reason.empty()) continue;
-    throw Failure(concat("cannot ", verb, " ", kernel.name, " (", line_text(source, kernel.origin()), "): ", reason,
+    throw Failure(concat("cannot ", verb, " ", kernel.name, " (", line_text(sources, kernel.origin()), "): ", reason,
                          kernels.size() > 1 ? "; --kernel chooses another" : ""));
   }
 }

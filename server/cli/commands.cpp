@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "analysis/base/text.h"
+#include "server/config.h"
 #include "server/failure.h"
 #include "server/lsp/server.h"
 #include "server/report/display.h"
@@ -73,14 +74,18 @@ driver::Options options_of(const Arguments& arguments) {
   return options;
 }
 
+driver::Options options_of(const Arguments& arguments, const Source& script) {
+  return options_for(script.path(), config_for(script.path(), arguments.config), options_of(arguments));
+}
+
 void say(std::string_view label, std::string_view message) {
   print_error(concat("heddle: ", label, ": ", printable(message), "\n"));
 }
 
-void report(const Source& source, const Diagnostics& diagnostics, bool with_gaps) {
+void report(const Sources& sources, const Diagnostics& diagnostics, bool with_gaps) {
   for (const Diagnostic& diagnostic : diagnostics) {
     if (diagnostic.severity != Severity::Hint || (with_gaps && diagnostic.rule == "not-analyzed")) {
-      print_error(full_text(source, diagnostic, wants_color(STDERR_FILENO)));
+      print_error(full_text(sources, diagnostic, wants_color(STDERR_FILENO)));
     }
   }
 }

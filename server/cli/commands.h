@@ -22,12 +22,15 @@ Exit show(const Arguments& arguments);
 Exit build(const Arguments& arguments);
 Exit run(const Arguments& arguments);
 
+/// What the flags alone say.
 driver::Options options_of(const Arguments& arguments);
+/// The same, with the script's configuration and imports.
+driver::Options options_of(const Arguments& arguments, const Source& script);
 
 /// Writes `heddle: LABEL: message` to standard error.
 void say(std::string_view label, std::string_view message);
 
 /// Writes errors and warnings to standard error, and if `with_gaps` the `not-analyzed` hints too.
-void report(const Source& source, const Diagnostics& diagnostics, bool with_gaps = false);
+void report(const Sources& sources, const Diagnostics& diagnostics, bool with_gaps = false);
 
 }  // namespace heddle::server

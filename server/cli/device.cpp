@@ -46,7 +46,7 @@ void Venue::open() {
 }
 
 driver::Analysis Venue::analyze(const Script& script) {
-  const driver::Options plain = options_of(arguments_);
+  const driver::Options plain = options_of(arguments_, script.source());
   if (!device_) return script.analyze(plain);
   driver::Options options = plain;
   options.arch = arch_;

@@ -31,15 +31,12 @@ Enum choose(std::string_view option, const std::string& word, const std::vector<
   return static_cast<Enum>(found - names.begin());
 }
 
-/// Names that are set aside for rules, so that one command line serves the versions with and without them.
-constexpr auto kReservedRules = std::to_array<std::string_view>({"unused-suppression"});
-
 void add_rules(std::vector<std::string>& list, const std::string& words) {
-  std::vector<std::string> known(kReservedRules.begin(), kReservedRules.end());
-  for (const auto& rule : rules::catalog()) known.emplace_back(rule.name);
   for (const llvm::StringRef word : llvm::split(words, ',')) {
     list.push_back(word.trim().str());
-    if (!llvm::is_contained(known, list.back())) reject_unknown("rule", list.back(), known);
+    if (list.back() != "ALL" && rules::find_rule(list.back()) == nullptr) {
+      reject_unknown("rule", list.back(), rules::rule_names());
+    }
   }
 }
 
@@ -126,10 +123,11 @@ constexpr auto kOptions = std::to_array<OptionInfo>({
     {"--tvm-version", "VERSION", kAll, "Such as 0.19; else the newest release that accepts the script",
      [](Arguments& to, Word word) { to.release = release_setting(word); }},
     {"--arch", "ARCH", kAll, "Such as sm_90; else the script's target, else sm_80. build takes several", add_arch},
+    {"--config", "FILE", kAll, "Take the settings from this file, not from the nearest heddle.toml",
+     [](Arguments& to, Word word) { to.config = word; }},
     {"--fix", "", kCheck},
     {"--unsafe-fixes", "", kCheck},
     {"--diff", "", kCheck},
-    {"--config", "FILE", kAll},
 });
 
 }  // namespace

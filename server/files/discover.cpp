@@ -25,6 +25,8 @@ bool is_skipped(const fs::path& folder) {
 
 class Walk {
  public:
+  explicit Walk(const PathTest& is_excluded) : is_excluded_(is_excluded) {}
+
   void add(const fs::path& path) {
     std::error_code ignored;
     fs::is_directory(path, ignored) ? add_folder(path) : add_file(path);
@@ -33,6 +35,8 @@ class Walk {
   Discovered take() { return std::move(found_); }
 
  private:
+  bool is_wanted(const fs::path& path) const { return !is_excluded_ || !is_excluded_(path); }
+
   void add_file(const fs::path& path) {
     std::error_code error;
     const fs::path real = fs::canonical(path, error);
@@ -51,21 +55,23 @@ class Walk {
       if (name.native().starts_with('.')) continue;
       const fs::path path = folder == "." ? name : entry.path();
       if (entry.is_directory(error)) {
-        if (!entry.is_symlink(error) && !is_skipped(path)) add_folder(path);
-      } else if (name.extension() == ".py" && !entry.is_other(error)) {  // Opening a pipe could wait for ever.
+        if (!entry.is_symlink(error) && !is_skipped(path) && is_wanted(path)) add_folder(path);
+      } else if (name.extension() == ".py" && !entry.is_other(error) &&
+                 is_wanted(path)) {  // Opening a pipe could wait for ever.
         add_file(path);
       }
     }
   }
 
+  const PathTest& is_excluded_;
   Discovered found_;
   std::set<fs::path> seen_;
 };
 
 }  // namespace
 
-Discovered discover(std::span<const std::string> paths) {
-  Walk walk;
+Discovered discover(std::span<const std::string> paths, const PathTest& is_excluded) {
+  Walk walk(is_excluded);
   for (const std::string& path : paths) walk.add(path);
   return walk.take();
 }

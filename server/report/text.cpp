@@ -50,14 +50,15 @@ std::string snippet(const Source& source, const Diagnostic& diagnostic, Painter 
 
 }  // namespace
 
-std::string full_text(const Source& source, const Diagnostic& diagnostic, bool color) {
+std::string full_text(const Sources& sources, const Diagnostic& found, bool color) {
+  const Diagnostic diagnostic = sources.at_home(found);
   const Painter paint{color};
-  std::string text = headline(diagnostic, paint) + snippet(source, diagnostic, paint);
+  std::string text = headline(diagnostic, paint) + snippet(sources.checked(), diagnostic, paint);
   const auto add = [&](std::string_view label, std::string_view message, std::string_view place = {}) {
     if (!message.empty()) text += concat(paint(kBold, label), ": ", printable(message), place, "\n");
   };
   for (const Note& note : diagnostic.notes) {
-    add("note", note.message, note.origin.known() ? concat(" (", line_text(source, note.origin), ")") : "");
+    add("note", note.message, note.origin.known() ? concat(" (", line_text(sources, note.origin), ")") : "");
   }
   add("witness", witness_text(diagnostic));
   add("help", diagnostic.help);
@@ -72,7 +73,8 @@ std::string witness_text(const Diagnostic& diagnostic) {
   return join(diagnostic.witness, ", ", [](const WitnessValue& each) { return concat(each.name, " = ", each.value); });
 }
 
-std::string line_text(const Source& source, Origin origin) {
+std::string line_text(const Sources& sources, Origin origin) {
+  const Source& source = sources.of(origin);
   return concat(printable(source.path()), ":", source.position(origin.begin).line);
 }
 

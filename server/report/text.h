@@ -4,13 +4,13 @@
 #include <string>
 
 #include "analysis/base/diagnostic.h"
-#include "analysis/base/source.h"
+#include "analysis/base/imports.h"
 
 /// Diagnostics for people to read. Whatever comes from the user is made printable.
 namespace heddle::server {
 
 /// The message, the line with carets, then notes, witness and help, and an empty line.
-std::string full_text(const Source& source, const Diagnostic& diagnostic, bool color = false);
+std::string full_text(const Sources& sources, const Diagnostic& found, bool color = false);
 
 /// One line: `path:line:column: severity[rule]: message`.
 std::string concise_text(const Source& source, const Diagnostic& diagnostic, bool color = false);
@@ -19,6 +19,6 @@ std::string concise_text(const Source& source, const Diagnostic& diagnostic, boo
 std::string witness_text(const Diagnostic& diagnostic);
 
 /// `path:line`.
-std::string line_text(const Source& source, Origin origin);
+std::string line_text(const Sources& sources, Origin origin);
 
 }  // namespace heddle::server

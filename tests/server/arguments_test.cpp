@@ -87,7 +87,6 @@ TEST(Arguments, RefusesWhatThisVersionLacks) {
       {"check", "--fix"},
       {"check", "--unsafe-fixes"},
       {"check", "--diff"},
-      {"check", "--config", "heddle.toml"},
       {"check", "--output-format=sarif"},
       {"check", "--output-format=github"},
   };

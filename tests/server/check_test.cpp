@@ -39,14 +39,6 @@ TEST_F(Check, FailsAFaultyOneUnlessTheRuleIsLeftOut) {
   EXPECT_EQ(heddle("check --select out-of-bounds,unknown-block").status, 1);
 }
 
-TEST_F(Check, TakesAReservedRuleAndSaysThatItIsNotChecked) {
-  write("a.py", kScale);
-  const Outcome selected = heddle("check --select unused-suppression,out-of-bounds");
-  EXPECT_EQ(selected.status, 0);
-  EXPECT_EQ(selected.err, "heddle: warning: this version of Heddle does not check unused-suppression\n");
-  EXPECT_EQ(heddle("check --ignore unused-suppression").err, "");
-}
-
 TEST_F(Check, SaysWhatItCouldNotFollow) {
   write("a.py", kScale + kUnknownFactor);
   const Outcome quiet = heddle("check");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -23,10 +24,14 @@ class Host {
   virtual ~Host() = default;
 
   /// The module of that full dotted name; a relative one starts with its dots. If the host has none, it is one of the
-  /// standard modules that the interpreter models, or else unknown. Each name is asked for once. `import a.b` asks for
-  /// "a" and "a.b"; `from a import b` asks for "a", and then for "a.b" unless "a" has that attribute. A star import
-  /// takes the names in the attribute `__all__`.
+  /// standard modules that the interpreter models, one that an Importer finds, or else unknown. Each name is asked for
+  /// once. `import a.b` asks for "a" and "a.b"; `from a import b` asks for "a", and then for "a.b" unless "a" has that
+  /// attribute. A star import takes the names in the attribute `__all__`.
   virtual std::optional<Value> import_module(Interpreter&, const std::string& /*name*/) { return {}; }
+  /// Calls `body`, which runs a module of the user's project.
+  virtual void run_imported(Interpreter&, const std::function<void()>& body) { body(); }
+  /// Such a module, or one that it imports, could not be read or run whole.
+  virtual void import_not_followed(Interpreter&, Unknown& /*cause*/) {}
 
   /// A `def` has been run, but its decorators have not been applied yet.
   virtual void function_defined(Interpreter&, Function&) {}

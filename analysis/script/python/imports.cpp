@@ -3,6 +3,7 @@
 
 #include "analysis/base/text.h"
 #include "analysis/script/python/evaluator.h"
+#include "analysis/script/python/importer.h"
 #include "analysis/script/python/library/library.h"
 #include "analysis/script/python/runtime.h"
 
@@ -29,6 +30,26 @@ std::optional<Value> member_to_import(Interpreter& vm, Value module, const std::
   }
 }
 
+/// The module that the host or the interpreter has under that name, else an unknown.
+Value modelled_module(Interpreter& vm, const std::string& name) {
+  Table& modules = vm.runtime().modules;
+  if (const Value* known = modules.find(name)) return *known;
+  const Nest nest(vm);
+  modules.set(name, unknown_module(vm, name));  // What a circular import sees.
+  std::optional<Value> module = vm.host().import_module(vm, name);
+  if (!module) module = find_standard_module(vm, name);
+  if (module) modules.set(name, *module);
+  return *modules.find(name);
+}
+
+/// A file of the project never replaces a package of which something is known.
+bool may_be_own(Interpreter& vm, const std::string& name) {
+  if (vm.runtime().importer == nullptr) return false;
+  if (name.starts_with('.')) return true;
+  const Value package = modelled_module(vm, package_of(name));
+  return package.unknown() != nullptr ? !package.unknown()->only_reads : package.as<Scope>() != nullptr;
+}
+
 }  // namespace
 
 Unknown* unknown_module(Interpreter& vm, const std::string& name) {
@@ -40,13 +61,11 @@ Unknown* unknown_module(Interpreter& vm, const std::string& name) {
 }
 
 Value Interpreter::import_module(const std::string& name) {
-  if (const Value* known = runtime_->modules.find(name)) return *known;
-  const Nest nest(*this);
-  runtime_->modules.set(name, unknown_module(*this, name));  // What a circular import sees.
-  std::optional<Value> module = host_.import_module(*this, name);
-  if (!module) module = find_standard_module(*this, name);
-  if (module) runtime_->modules.set(name, *module);
-  return *runtime_->modules.find(name);
+  const Value* known = runtime_->modules.find(name);
+  if (known != nullptr && known->unknown() == nullptr) return *known;
+  // What was not found before may be there since `sys.path` has changed.
+  const std::optional<Value> own = may_be_own(*this, name) ? runtime_->importer->import(*this, name) : std::nullopt;
+  return own ? *own : modelled_module(*this, name);
 }
 
 void Evaluator::bind_import(const std::string& name, Value value) {
@@ -58,10 +77,11 @@ void Evaluator::run_import(const syntax::Import& node) {
   for (const syntax::Alias& alias : node.names) {
     const Nest nest(vm_, alias.name.origin);
     const std::string top = package_of(alias.name.text);
-    const Value package = vm_.import_module(top);
+    vm_.import_module(top);
     const Value module = vm_.import_module(alias.name.text);
+    // A folder without `__init__.py` is known only now, by the module in it.
     const bool renamed = !alias.alias.text.empty();
-    bind_import(renamed ? alias.alias.text : top, renamed ? module : package);
+    bind_import(renamed ? alias.alias.text : top, renamed ? module : vm_.import_module(top));
   }
 }
 

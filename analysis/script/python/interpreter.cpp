@@ -6,6 +6,7 @@
 #include "analysis/base/text.h"
 #include "analysis/script/python/containers.h"
 #include "analysis/script/python/function.h"
+#include "analysis/script/python/importer.h"
 #include "analysis/script/python/operations.h"
 #include "analysis/script/python/runtime.h"
 
@@ -44,7 +45,7 @@ Nest::Nest(Interpreter& vm, Origin origin) : runtime_(vm.runtime()), outer_(runt
     throw LimitExceeded(concat("calls or values nest more than ", vm.limits().depth, " levels deep"));
   }
   ++runtime_.depth;
-  if (origin.known()) runtime_.origin = origin;
+  if (origin.known()) runtime_.origin = origin.file == 0 ? origin : runtime_.importer->record().reached(origin, outer_);
 }
 
 Nest::~Nest() {
@@ -115,6 +116,7 @@ Unknown* Interpreter::derive(const Unknown& cause, const Values& aliases) {
 
 Value Interpreter::call(Value callee, Call& call) {
   const Nest nest(*this, call.origin);
+  if (call.origin.file != 0) call.origin = origin();  // Which knows the site.
   Object* object = callee.object();
   if (object == nullptr || callee.as_string() != nullptr || callee.as_sequence() != nullptr) {
     raise("TypeError", concat("'", type_name(callee), "' object is not callable"));

@@ -14,6 +14,7 @@
 /// What the evaluator's own files share. Hosts have no need of it.
 namespace heddle::python {
 
+class Importer;
 class Yields;
 
 /// A running module, function or generator. It is the innermost frame while it lives.
@@ -60,6 +61,7 @@ struct Runtime {
   Table builtins;  ///< Those made so far.
   Table exceptions;
   Table modules;
+  Importer* importer = nullptr;  ///< Null where imports are not followed.
   std::unordered_set<const Object*> imported;
   std::unordered_map<const syntax::Node*, Summary> summaries;
   std::unordered_map<const syntax::Constant*, Value> literals;

@@ -34,6 +34,9 @@ std::vector<std::string_view> words_of(std::string_view text) {
   return words;
 }
 
+/// The functions of an imported file are its own entries, not the importer's.
+bool is_imported(const python::Function& function) { return function.origin().file != 0; }
+
 bool is_test(const python::Function& function) {
   return function.name().starts_with("test_") && function.scope().kind() != python::Scope::Kind::Function &&
          !has_mark(function.decorators, Mark::Kind::Fixture);
@@ -43,8 +46,9 @@ class Entries {
  public:
   Entries(Run& run, std::deque<syntax::Module>& comments) : run_(run), comments_(comments) {}
 
-  void run_module(const syntax::Module& module) {
+  void run_module(const syntax::Module& module, python::Importer* importer) {
     python::Scope& scope = run_.vm.make_module("__main__");
+    if (importer != nullptr) importer->attach(run_.vm, scope);
     run_.begin_entry("<module>", {});
     const bool ended = evaluate([&] {
       import_commented(module, scope);
@@ -56,7 +60,7 @@ class Entries {
 
   void run_tests() {
     for (python::Function* function : std::vector(run_.functions)) {
-      if (is_test(*function)) run_function(*function);
+      if (is_test(*function) && !is_imported(*function)) run_function(*function);
     }
   }
 
@@ -94,7 +98,7 @@ class Entries {
     std::unordered_map<std::string_view, std::vector<size_t>> mentioned_by;
     std::vector<size_t> seeds;
     for (size_t i = 0; i < functions.size(); ++i) {
-      const std::vector<std::string_view> words = words_of(run_.source.text(functions[i]->definition()->origin));
+      const std::vector<std::string_view> words = words_of(run_.text(functions[i]->definition()->origin));
       const std::unordered_set<std::string_view> distinct(words.begin(), words.end());
       for (const std::string_view word : distinct) mentioned_by[word].push_back(i);
       if (makes_directly(*functions[i], distinct)) seeds.push_back(i);
@@ -118,7 +122,7 @@ class Entries {
         }
       }
     }
-    std::erase_if(order, [](const python::Function* function) { return is_test(*function); });
+    std::erase_if(order, [](const python::Function* function) { return is_test(*function) || is_imported(*function); });
     return order;
   }
 
@@ -192,9 +196,10 @@ class Entries {
 
 }  // namespace
 
-void run_entries(Run& run, const syntax::Module& module, std::deque<syntax::Module>& comments) {
+void run_entries(Run& run, const syntax::Module& module, std::deque<syntax::Module>& comments,
+                 python::Importer* importer) {
   Entries entries(run, comments);
-  entries.run_module(module);
+  entries.run_module(module, importer);
   entries.run_tests();
   entries.run_uncalled();
 }

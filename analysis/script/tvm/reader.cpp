@@ -232,7 +232,7 @@ class Reader {
       default: break;
     }
     // clang-format on
-    const std::string_view text = run_.source.text(stmt.origin);
+    const std::string_view text = run_.text(stmt.origin);
     unmodelled(vm_, concat(quote(text.substr(0, text.find_first_of(" \t\r\n(:"))), " in TVMScript"));
   }
 

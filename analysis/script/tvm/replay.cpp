@@ -20,18 +20,31 @@ bool imports_tvm(const syntax::Stmt* stmt) {
                                           [](const syntax::Alias& alias) { return is_tvm(alias.name.text); });
 }
 
+/// Whether a file that does not name TVM has done anything with it through its imports.
+bool has_used_tvm(const Replay& replay) {
+  const auto has_subjects = [](const Entry& entry) { return !entry.subjects.empty(); };
+  return std::any_of(replay.entries.begin(), replay.entries.end(), has_subjects) ||
+         std::any_of(replay.diagnostics.begin(), replay.diagnostics.end(), is_fault_of_tvm);
+}
+
 /// Has no entries if the file has nothing to do with TVM.
 Replay evaluate(const Source& source, const syntax::Module& module, ReleaseChoice choice, bool traces,
-                arith::Prover& prover) {
-  if (source.text().find("tvm") == std::string_view::npos) return {.releases = choice.accepted()};
+                arith::Prover& prover, python::Importer* importer) {
+  const bool names_tvm = source.text().find("tvm") != std::string_view::npos;
+  if (!names_tvm && (importer == nullptr || !importer->may_import_word(source, module, "tvm"))) {
+    return {.releases = choice.accepted()};
+  }
   for (int evaluation = 1;; ++evaluation) {
     std::deque<syntax::Module> comments;
     Run run(source, choice, prover, traces);
-    run_entries(run, module, comments);
+    run_entries(run, module, comments, importer);
     if (!run.imports_tvm && std::none_of(module.body.begin(), module.body.end(), imports_tvm)) {
       return {.releases = choice.accepted()};
     }
-    if (!run.releases.outdated() || evaluation == kMaxEvaluations) return run.finish();
+    if (!run.releases.outdated() || evaluation == kMaxEvaluations) {
+      Replay result = run.finish();
+      return names_tvm || has_used_tvm(result) ? std::move(result) : Replay{.releases = choice.accepted()};
+    }
     choice = ReleaseChoice(run.releases.accepted(), choice.is_set());
   }
 }
@@ -42,7 +55,10 @@ Replay replay(const Source& source, const ReplayOptions& options, arith::Prover&
   const std::optional<Release>& release = options.release;
   const syntax::Parsed parsed = syntax::parse(source);
   const ReleaseChoice choice(release ? Releases::only(*release) : Releases::all(), release.has_value());
-  Replay result = evaluate(source, parsed.module, choice, options.traces, prover);
+  python::Importer importer(options.imports);
+  Replay result =
+      evaluate(source, parsed.module, choice, options.traces, prover, options.imports.read ? &importer : nullptr);
+  result.imports = std::move(importer.record());
   result.diagnostics.insert(result.diagnostics.begin(), parsed.diagnostics.begin(), parsed.diagnostics.end());
   return result;
 }

@@ -7,6 +7,7 @@
 
 #include "analysis/arith/prover.h"
 #include "analysis/base/diagnostic.h"
+#include "analysis/base/imports.h"
 #include "analysis/base/release.h"
 #include "analysis/base/source.h"
 #include "analysis/schedule/history.h"
@@ -67,11 +68,13 @@ struct Replay {
   std::vector<Entry> entries;
   std::shared_ptr<const Trace>
       trace;  ///< Null unless it was asked for, and for a file that has nothing to do with TVM.
+  Imports imports;
 };
 
 struct ReplayOptions {
   std::optional<Release> release;
   bool traces = false;
+  ImportOptions imports;
   Releases candidates = Releases::all();  ///< What the spellings choose from, if no release is asked for.
 };
 

@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <array>
 
+#include <llvm/ADT/ScopeExit.h>
+
 #include "analysis/base/text.h"
 #include "analysis/ir/visit.h"
 #include "analysis/script/python/function.h"
+#include "analysis/script/python/importer.h"
 #include "analysis/script/python/operations.h"
+#include "analysis/script/python/runtime.h"
 #include "analysis/script/tvm/api.h"
 #include "analysis/script/tvm/program.h"
 #include "analysis/script/tvm/schedule.h"
@@ -36,6 +40,11 @@ Diagnostic describe(const python::Exception& exception) {
 
 }  // namespace
 
+bool is_fault_of_tvm(const Diagnostic& diagnostic) {
+  return diagnostic.severity == Severity::Error && diagnostic.rule != "python-error" &&
+         diagnostic.rule != "assertion-failed";
+}
+
 void ReleaseChoice::narrow(Releases releases) {
   if (!(accepted_ & releases).empty()) accepted_ = accepted_ & releases;
 }
@@ -53,14 +62,22 @@ bool ReleaseChoice::newest_is_since(Release first) {
 
 bool ReleaseChoice::outdated() const { return !consulted_.within(accepted_) || accepted_.newest() < newest_relied_on_; }
 
-Run::Run(const Source& text, ReleaseChoice choice, arith::Prover& shared_prover, bool traces)
-    : source(text),
+Run::Run(const Source& checked, ReleaseChoice choice, arith::Prover& shared_prover, bool traces)
+    : source(checked),
       releases(choice),
       prover(shared_prover),
       tracer(traces ? std::make_unique<Tracer>(*this) : nullptr),
       vm(*this, {.cancellation = shared_prover.cancellation()}) {}
 
 Run::~Run() = default;
+
+std::string_view Run::text(Origin origin) const {
+  return (origin.file == 0 ? source : *vm.runtime().importer->record().source_of(origin)).text(origin);
+}
+
+Origin Run::reached(Origin origin, Origin from) const {
+  return origin.file == 0 ? origin : vm.runtime().importer->record().reached(origin, from);
+}
 
 void Run::begin_entry(std::string name, Origin origin) {
   if (tracer) tracer->begin_entry();
@@ -81,10 +98,7 @@ void Run::end_entry() {
 
 void Run::drop_entry_if_idle() {
   const bool tvm_fault = std::any_of(diagnostics_.begin() + static_cast<ptrdiff_t>(first_diagnostic_),
-                                     diagnostics_.end(), [](const Diagnostic& found) {
-                                       return found.severity == Severity::Error && found.rule != "python-error" &&
-                                              found.rule != "assertion-failed";
-                                     });
+                                     diagnostics_.end(), is_fault_of_tvm);
   if (tvm_fault || hides_program_ || !entry().subjects.empty() || programs_.size() > first_program_) return;
   diagnostics_.resize(first_diagnostic_);
   if (tracer) tracer->drop_entry();
@@ -92,9 +106,9 @@ void Run::drop_entry_if_idle() {
 }
 
 Replay Run::finish() {
-  for (const auto& [program, owner] : programs_) {
+  for (const auto& [program, owner, origin] : programs_) {
     if (program->is_used()) continue;
-    entries_[owner].subjects.push_back({.history = program->history(), .origin = program->origin()});
+    entries_[owner].subjects.push_back({.history = program->history(), .origin = origin});
   }
   return {.diagnostics = std::move(diagnostics_),
           .releases = releases.accepted(),
@@ -104,7 +118,14 @@ Replay Run::finish() {
 
 void Run::add_subject(Subject subject) {
   if (entry().subjects.size() >= kMaxSubjects) throw LimitExceeded(concat("more than ", kMaxSubjects, " builds"));
+  if (subject.partial && subject.origin.file != 0 && entry().status == Status::Complete) {
+    not_analyzed("this schedule", *vm.make<Unknown>("its own module could not be followed", subject.origin));
+  }
   entry().subjects.push_back(std::move(subject));
+}
+
+void Run::defined(Program& program) {
+  if (importing_ == 0) programs_.emplace_back(&program, entries_.size() - 1, reached(program.origin(), vm.origin()));
 }
 
 void Run::changed(Followed& schedule) {
@@ -118,6 +139,7 @@ void Run::stop_schedules(Unknown& cause) {
 }
 
 void Run::add(Diagnostic diagnostic, const std::vector<python::CallSite>& stack) {
+  diagnostic.origin = reached(diagnostic.origin, vm.origin().or_else(stack.empty() ? Origin() : stack.back().origin));
   size_t notes = 0;
   for (auto site = stack.rbegin(); site != stack.rend() && notes < kMaxCallNotes; ++site) {
     if (!site->origin.known() || site->function == nullptr) continue;
@@ -158,9 +180,10 @@ Unknown* Run::report_uncaught(const python::Exception& exception) {
 
 void Run::not_analyzed(std::string_view what, const Unknown& cause) {
   if (entry().status == Status::Raises && cause.reason == kAfterError) return;
+  opaque_reasons_.insert(cause.reason);
+  if (importing_ > 0) return;  // It is said where the importer uses the result.
   if (entry().status == Status::Complete) entry().status = Status::Partial;
   hides_program_ = true;
-  opaque_reasons_.insert(cause.reason);
   if (!hinted_reasons_.insert(cause.reason).second) return;
   Diagnostic hint{.rule = "not-analyzed",
                   .severity = Severity::Hint,
@@ -195,6 +218,27 @@ void Run::needs_value(const ir::Expr& expr) {
 
 std::optional<Value> Run::import_module(Interpreter&, const std::string& name) { return import_api(*this, name); }
 
+void Run::run_imported(Interpreter&, const std::function<void()>& body) {
+  const python::Counted open(importing_);
+  const auto restore = llvm::make_scope_exit([this, steps = entry().steps, assertions = entry().assertions,
+                                              subjects = entry().subjects.size(), schedules = schedules_.size()] {
+    entry().steps = steps;
+    entry().assertions = {assertions.held, entry().assertions.failed, assertions.undecided};
+    entry().subjects.resize(subjects);
+    schedules_.resize(schedules);
+  });
+  body();
+}
+
+void Run::import_not_followed(Interpreter&, Unknown& cause) {
+  Diagnostic hint{.rule = "not-analyzed",
+                  .severity = Severity::Hint,
+                  .message = "this import is not followed to its end: " + cause.reason,
+                  .origin = vm.origin()};
+  if (cause.origin != hint.origin) hint.notes.push_back({"the cause is here", cause.origin});
+  report(std::move(hint));
+}
+
 void Run::function_defined(Interpreter&, python::Function& function) {
   if (defined_.insert(function.definition()).second) functions.push_back(&function);
 }
@@ -224,11 +268,11 @@ void Run::unknown_called(Interpreter&, Unknown& callee, const python::Call& call
 }
 
 void Run::evaluated(Interpreter&, const syntax::Expr& expr, Value value) {
-  if (tracer) tracer->saw(expr.origin, value, false);
+  if (tracer && expr.origin.file == 0) tracer->saw(expr.origin, value, false);
 }
 
 void Run::assigned(Interpreter&, const syntax::Name& name, Value value) {
-  if (tracer) tracer->saw(name.origin, value, true);
+  if (tracer && name.origin.file == 0) tracer->saw(name.origin, value, true);
 }
 
 void Run::asserted(Interpreter&, const syntax::Assert&, python::Outcome outcome) {

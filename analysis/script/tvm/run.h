@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <unordered_set>
 #include <vector>
 
@@ -52,13 +53,19 @@ class ReleaseChoice {
   Release newest_relied_on_ = kOldestRelease;
 };
 
+/// Whether it is an error that no script without TVM could have.
+bool is_fault_of_tvm(const Diagnostic& diagnostic);
+
 /// One evaluation of a file: the interpreter's host, which keeps what the entries have made and found.
 class Run final : public python::Host {
  public:
-  Run(const Source& text, ReleaseChoice choice, arith::Prover& shared_prover, bool traces = false);
+  Run(const Source& checked, ReleaseChoice choice, arith::Prover& shared_prover, bool traces = false);
   ~Run() override;
 
   static Run& of(const Interpreter& interpreter) { return static_cast<Run&>(interpreter.host()); }
+
+  /// What is written there, in whichever file.
+  std::string_view text(Origin origin) const;
 
   // Entries.
 
@@ -74,7 +81,7 @@ class Run final : public python::Host {
 
   void add_subject(Subject subject);
   /// The program becomes a subject of this entry, unless something uses it.
-  void defined(Program& program) { programs_.emplace_back(&program, entries_.size() - 1); }
+  void defined(Program& program);
   void changed(Followed& schedule);
   /// Stops every schedule that the entry has changed.
   void stop_schedules(Unknown& cause);
@@ -101,6 +108,10 @@ class Run final : public python::Host {
   // The interpreter's host.
 
   std::optional<Value> import_module(Interpreter&, const std::string& name) override;
+  /// What an imported module builds, schedules and asserts is its own file's matter, unless the importer goes on with
+  /// it.
+  void run_imported(Interpreter&, const std::function<void()>& body) override;
+  void import_not_followed(Interpreter&, Unknown& cause) override;
   void function_defined(Interpreter&, python::Function& function) override;
   void class_defined(Interpreter&, python::Class& type) override;
   void function_called(Interpreter&, python::Function& function, const python::Call&) override;
@@ -111,7 +122,7 @@ class Run final : public python::Host {
   void undecided(Interpreter&, const syntax::Assert&, Unknown& cause) override;
   void passed_error(Interpreter&, const syntax::ErrorStmt&, Unknown& cause) override;
 
-  const Source& source;
+  const Source& source;  ///< The checked file. An origin may be in another: see `text`.
   ReleaseChoice releases;
   arith::Prover& prover;
 
@@ -135,13 +146,16 @@ class Run final : public python::Host {
   std::unordered_set<const syntax::FunctionDef*> called;
 
  private:
+  /// The same place, with the site of `from` if it is in an imported file.
+  Origin reached(Origin origin, Origin from) const;
   void add(Diagnostic diagnostic, const std::vector<python::CallSite>& stack);
 
   Diagnostics diagnostics_;
   std::vector<Entry> entries_;
-  std::vector<std::pair<Program*, size_t>> programs_;
+  std::vector<std::tuple<Program*, size_t, Origin>> programs_;  ///< Each with its entry, and its place with its site.
   std::unordered_set<const syntax::FunctionDef*> defined_;
   std::set<std::string> opaque_reasons_;
+  uint32_t importing_ = 0;  ///< The imported modules that are running.
 
   // Of the entry at hand.
   std::vector<Followed*> schedules_;

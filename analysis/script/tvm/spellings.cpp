@@ -318,7 +318,8 @@ void use_spelling(Run& run, const Spelling& spelling, Origin origin, std::string
   }
   // Once for each spelling, and once for a chain such as `tvm.tir.Schedule`.
   const bool is_new = run.lacking.emplace(spelling.written).second;
-  if (std::exchange(run.last_lacking, origin).begin != origin.begin && is_new) run.report(std::move(diagnostic));
+  const Origin last = std::exchange(run.last_lacking, origin);
+  if ((last.begin != origin.begin || last.file != origin.file) && is_new) run.report(std::move(diagnostic));
 }
 
 void use_spelling(Run& run, std::string_view written, Origin origin) {

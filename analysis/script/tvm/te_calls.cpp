@@ -109,7 +109,7 @@ void compute_at(TeCall& in) {
   if (parent == nullptr && as_operation(in["parent"]) != nullptr) {
     mistake(in.vm, "invalid-argument", "compute_at takes a stage, not a tensor or an operation",
             in.args.origin("parent"),
-            concat("look its stage up in the schedule, as in s[", in.run.source.text(in.args.origin("parent")), "]"));
+            concat("look its stage up in the schedule, as in s[", in.run.text(in.args.origin("parent")), "]"));
   }
   if (parent == nullptr) in.wrong("parent", in["parent"], "a stage");
   if (&parent->owner != &in.self) unmodelled(in.vm, "compute_at a stage of another schedule");

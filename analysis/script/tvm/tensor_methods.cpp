@@ -74,7 +74,7 @@ Unknown* doubt_about(Run& run, const std::string& name) {
     const syntax::FunctionDef* definition = function->definition();
     if (run.vm.stack().empty() || run.called.contains(definition) || function->name().starts_with("test")) continue;
     for (const syntax::Stmt* stmt : definition->body) {
-      if (run.source.text(stmt->origin).find("TensorIntrin.register") == std::string_view::npos) continue;
+      if (run.text(stmt->origin).find("TensorIntrin.register") == std::string_view::npos) continue;
       return doubt(concat("may be registered by ", quote(function->name())));
     }
   }

@@ -33,4 +33,10 @@ Value make_named_tuple_class(Args& a);
 Value make_named_tuple_base(Interpreter& vm);
 std::optional<Value> find_in_enum(Interpreter& vm, std::string_view name);
 
+/// These know paths only where imports are followed.
+std::optional<Value> find_in_os(Interpreter& vm, std::string_view name);
+std::optional<Value> find_in_os_path(Interpreter& vm, std::string_view name);
+std::optional<Value> find_in_pathlib(Interpreter& vm, std::string_view name);
+std::optional<Value> make_search_path(Interpreter& vm);
+
 }  // namespace heddle::python

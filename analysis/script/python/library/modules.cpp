@@ -258,6 +258,7 @@ std::optional<Value> find_in_abc(Interpreter& vm, std::string_view name) {
 
 std::optional<Value> find_in_sys(Interpreter& vm, std::string_view name) {
   if (name == "exit") return find_builtin(vm, "exit");
+  if (name == "path") return make_search_path(vm);
   if (name == "maxsize") return Value::integer(std::numeric_limits<int64_t>::max());
   return {};
 }
@@ -281,6 +282,9 @@ constexpr auto kModules = std::to_array<Listed>({
      }},
     {"math", find_in_math},
     {"operator", find_in_operator},
+    {"os", find_in_os},
+    {"os.path", find_in_os_path},
+    {"pathlib", find_in_pathlib},
     {"sys", find_in_sys},
     {"typing", find_in_typing},
 });

@@ -1,0 +1,217 @@
+#include "analysis/script/python/importer.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/SmallString.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Path.h>
+
+#include "analysis/base/limit.h"
+#include "analysis/base/text.h"
+#include "analysis/script/python/runtime.h"
+
+namespace heddle::python {
+namespace {
+
+constexpr size_t kMaxFolders = 64;
+
+std::string folder_of(const std::string& path) { return path.substr(0, std::max<size_t>(path.rfind('/'), 1)); }
+std::string inside(const std::string& folder, std::string_view name) {
+  return concat(folder, folder.ends_with('/') ? "" : "/", name);
+}
+
+/// The modules that a statement may import.
+std::vector<std::string> names_imported_by(const syntax::Stmt& stmt) {
+  std::vector<std::string> names;
+  if (const auto* import = stmt.as<syntax::Import>()) {
+    for (const syntax::Alias& alias : import->names) names.push_back(alias.name.text);
+  } else if (const auto* from = stmt.as<syntax::ImportFrom>()) {
+    const std::string module = std::string(from->level, '.') + from->module.text;
+    for (const syntax::Alias& alias : from->names) {
+      names.push_back(alias.name.text == "*" ? module
+                                             : concat(module, module.ends_with('.') ? "" : ".", alias.name.text));
+    }
+  }
+  return names;
+}
+
+/// What a module that did not run to its end has made may be half done.
+void forget(Interpreter& vm, Scope& scope, Unknown* cause) {
+  scope.edit(vm).table = {};
+  scope.opened_by = cause;
+}
+
+}  // namespace
+
+Importer::Importer(ImportOptions options) : options_(std::move(options)) {}
+
+std::string Importer::absolute(std::string_view path) const {
+  llvm::SmallString<128> result(path.starts_with('/') ? std::string(path) : inside(folder_of(options_.path), path));
+  llvm::sys::path::remove_dots(result, /*remove_dot_dot=*/true);
+  return result.str().str();
+}
+
+void Importer::add_folder(std::string_view folder, bool first) {
+  const std::string path = absolute(folder);
+  if (first) std::erase(folders_, path);
+  if (folders_.size() >= kMaxFolders || llvm::is_contained(folders_, path)) return;
+  folders_.insert(first ? folders_.begin() : folders_.end(), path);
+}
+
+/// Python searches a script's own folder; pytest and `python -m` search the one above its outermost package.
+void Importer::reset_folders() {
+  folders_ = {folder_of(options_.path)};
+  std::string root = folders_.front();
+  while (root != "/" && !package_at(root).file.empty()) root = folder_of(root);
+  add_folder(root, /*first=*/false);
+  for (const std::string& folder : options_.roots) add_folder(folder, /*first=*/false);
+}
+
+void Importer::attach(Interpreter& vm, Scope& main) {
+  vm.runtime().importer = this;
+  main.set(vm, "__file__", vm.string(options_.path));
+  modules_ = {{options_.path, &main}};
+  gaps_.clear();
+  exhausted_ = false;
+  reset_folders();
+}
+
+const ImportedFile* Importer::find(const std::string& path) {
+  const auto [found, is_new] = record_.lookups.try_emplace(path);
+  if (is_new) found->second = options_.read(path);
+  return found->second ? &*found->second : nullptr;
+}
+
+Importer::Part Importer::package_at(const std::string& folder) {
+  const std::string file = inside(folder, "__init__.py");
+  const bool exists = file == options_.path || find(file) != nullptr;
+  return {llvm::sys::path::filename(folder).str(), folder, exists ? file : ""};
+}
+
+std::vector<Importer::Part> Importer::parts_below(std::string folder, std::string_view name) {
+  std::vector<Part> parts;
+  for (const llvm::StringRef word : llvm::split(name, '.')) {
+    if (word.empty() || folder.empty()) break;
+    Part part = package_at(inside(folder, word));
+    const std::string file = part.folder + ".py";
+    if (part.file.empty() && (file == options_.path || find(file) != nullptr)) part = {word.str(), "", file};
+    folder = part.folder;
+    parts.push_back(std::move(part));
+  }
+  while (!parts.empty() && parts.back().file.empty()) parts.pop_back();
+  return parts;
+}
+
+std::vector<Importer::Part> Importer::locate(std::string_view name, const std::string& importing_file) {
+  if (const size_t dots = std::min(name.find_first_not_of('.'), name.size()); dots > 0) {
+    std::string folder = importing_file;
+    for (size_t i = 0; i < dots; ++i) folder = folder_of(folder);
+    std::vector<Part> parts = parts_below(folder, name.substr(dots));
+    parts.insert(parts.begin(), package_at(folder));
+    return parts;
+  }
+  // A folder without `__init__.py` counts only if no other folder has a module or a package of its name.
+  std::vector<Part> fallback;
+  for (const std::string& folder : folders_) {
+    std::vector<Part> parts = parts_below(folder, name);
+    if (!parts.empty() && !parts.front().file.empty()) return parts;
+    if (fallback.empty()) fallback = std::move(parts);
+  }
+  return fallback;
+}
+
+bool Importer::may_import_word(const Source& source, const syntax::Module& module, std::string_view word) {
+  if (source.text().find("sys.path") != std::string_view::npos) return true;
+  reset_folders();
+  const auto has_word = [&](const Part& part) {
+    const ImportedFile* file = part.file.empty() || part.file == options_.path ? nullptr : find(part.file);
+    return file != nullptr && file->source->text().find(word) != std::string_view::npos;
+  };
+  return llvm::any_of(module.body, [&](const syntax::Stmt* stmt) {
+    return llvm::any_of(names_imported_by(*stmt),
+                        [&](const std::string& name) { return llvm::any_of(locate(name, options_.path), has_word); });
+  });
+}
+
+std::optional<Value> Importer::import(Interpreter& vm, const std::string& name) {
+  const Source* importing = record_.source_of(vm.origin());
+  const std::vector<Part> parts = locate(name, importing != nullptr ? paths_.at(importing) : options_.path);
+  const bool is_relative = name.starts_with('.');
+  Scope* module = nullptr;
+  std::string reached;
+  for (const Part& part : parts) {
+    reached += concat(reached.empty() ? "" : ".", part.name);
+    const bool is_new = !modules_.contains(part.file.empty() ? part.folder : part.file);
+    Scope& next = load(vm, part, reached);
+    // Once a package has bound the name to something else, that stays.
+    if (module != nullptr && (is_new || !module->find(part.name))) module->set(vm, part.name, &next);
+    if (!is_relative) vm.runtime().modules.set(reached, &next);
+    module = &next;
+  }
+  const llvm::StringRef below = llvm::StringRef(name).ltrim('.');
+  const size_t wanted = (is_relative ? 1 : 0) + (below.empty() ? 0 : below.count('.') + 1);
+  return parts.size() == wanted ? std::optional<Value>(module) : std::nullopt;
+}
+
+Scope& Importer::load(Interpreter& vm, const Part& part, const std::string& name) {
+  Scope*& known = modules_[part.file.empty() ? part.folder : part.file];
+  if (known != nullptr) return *known;
+  Scope& scope = *(known = &vm.make_module(name));
+  if (part.file.empty()) return scope;
+  scope.set(vm, "__file__", vm.string(part.file));
+  try {
+    run(vm, part.file, scope);
+  } catch (const Exception&) {
+    forget(vm, scope, vm.unknown(concat("importing ", quote(name), " raises an exception")));
+    throw;
+  } catch (const LimitExceeded& limit) {
+    exhausted_ = true;
+    vm.reset_counts();
+    forget(vm, scope, vm.unknown(concat("importing ", quote(name), " passes a limit")));
+    if (depth_ > 0) throw;
+    give_up(vm, scope, concat("importing ", quote(name), " passes a limit: ", limit.what()));
+  }
+  if (depth_ == 0) {
+    for (Unknown* gap : std::exchange(gaps_, {})) vm.host().import_not_followed(vm, *gap);
+  }
+  return scope;
+}
+
+std::string Importer::obstacle(const std::string& path) const {
+  const ImportedFile& file = *record_.lookups.at(path);
+  if (!file.problem.empty()) return file.problem;
+  if (exhausted_) return "an earlier import took too much work";
+  if (depth_ >= kMaxDepth) return concat("imports nest more than ", kMaxDepth, " deep");
+  if (trees_.contains(path)) return "";
+  if (trees_.size() >= kMaxFiles) return concat("more than ", kMaxFiles, " files are imported");
+  const bool is_too_large = bytes_ + file.source->text().size() > kMaxBytes;
+  return is_too_large ? concat("the imported files have more than ", kMaxBytes >> 20, " MiB") : "";
+}
+
+void Importer::run(Interpreter& vm, const std::string& path, Scope& scope) {
+  const std::shared_ptr<const Source>& source = find(path)->source;
+  if (const std::string why = obstacle(path); !why.empty()) {
+    return give_up(vm, scope, concat(quote(source->path()), " is not read: ", why));
+  }
+  const auto [tree, is_new] = trees_.try_emplace(path);
+  if (is_new) {
+    tree->second = syntax::parse(*source, record_.number(source, record_.site_of(vm.origin())));
+    paths_.emplace(source.get(), path);
+    bytes_ += source->text().size();
+  }
+  if (const Diagnostics& errors = tree->second.diagnostics; !errors.empty()) {
+    gaps_.push_back(vm.make<Unknown>(concat(quote(source->path()), " has a syntax error: ", errors.front().message),
+                                     errors.front().origin));
+  }
+  const Counted deeper(depth_);
+  const syntax::Body& body = tree->second.module.body;
+  vm.host().run_imported(vm, [&] { vm.execute(body, scope); });
+}
+
+void Importer::give_up(Interpreter& vm, Scope& scope, std::string reason) {
+  scope.opened_by = vm.unknown(std::move(reason));
+  // Like any module that is not modelled, it may have registered something.
+  vm.runtime().modules.set("(an import that is not followed)", scope.opened_by);
+  if (gaps_.empty()) gaps_.push_back(scope.opened_by);
+}
+
+}  // namespace heddle::python

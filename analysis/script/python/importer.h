@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "analysis/base/imports.h"
+#include "analysis/script/python/scope.h"
+#include "analysis/script/syntax/parse.h"
+
+namespace heddle::python {
+
+/// Finds and runs the modules of the user's own project. A module is known by its file, so it runs once under whatever
+/// names it is imported. It keeps their syntax trees, and must outlive the interpreters that it serves.
+class Importer {
+ public:
+  static constexpr size_t kMaxDepth = 32;
+  static constexpr size_t kMaxFiles = 256;
+  static constexpr size_t kMaxBytes = size_t{8} << 20;
+
+  explicit Importer(ImportOptions options);
+
+  Imports& record() { return record_; }
+
+  /// Serves a new interpreter, in which `main` is the checked file.
+  void attach(Interpreter& vm, Scope& main);
+  /// The module of that dotted name, if the project has it. A relative name counts from the file of `vm.origin()`.
+  std::optional<Value> import(Interpreter& vm, const std::string& name);
+  /// Whether a file that the top level of the checked one imports may have `word` in its text. Nothing is run.
+  bool may_import_word(const Source& source, const syntax::Module& module, std::string_view word);
+
+  /// The path without `.` and `..`. A script is taken to run in its own folder.
+  std::string absolute(std::string_view path) const;
+  /// An edit of `sys.path`.
+  void add_folder(std::string_view folder, bool first);
+
+ private:
+  /// One part of a dotted name.
+  struct Part {
+    std::string name;
+    std::string folder;  ///< Where its submodules are. Empty if it is no package.
+    std::string file;    ///< Empty for a folder without `__init__.py`.
+  };
+
+  const ImportedFile* find(const std::string& path);
+  Part package_at(const std::string& folder);
+  std::vector<Part> parts_below(std::string folder, std::string_view name);
+  /// As many of the name's parts as lead to a file. Those of a relative name follow the package that its dots mean.
+  std::vector<Part> locate(std::string_view name, const std::string& importing_file);
+  void reset_folders();
+
+  Scope& load(Interpreter& vm, const Part& part, const std::string& name);
+  void run(Interpreter& vm, const std::string& path, Scope& scope);
+  std::string obstacle(const std::string& path) const;
+  void give_up(Interpreter& vm, Scope& scope, std::string reason);
+
+  ImportOptions options_;
+  Imports record_;
+  std::map<std::string, syntax::Parsed> trees_;
+  std::map<const Source*, std::string> paths_;
+  size_t bytes_ = 0;
+
+  // Of the interpreter at hand.
+  std::vector<std::string> folders_;
+  std::map<std::string, Scope*> modules_;  ///< By file, else by folder.
+  std::vector<Unknown*> gaps_;             ///< What the host is told when the outermost import ends.
+  uint32_t depth_ = 0;
+  bool exhausted_ = false;
+};
+
+}  // namespace heddle::python
