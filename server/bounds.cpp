@@ -72,8 +72,12 @@ std::string table_of(const ir::Function& placed) {
 
 std::string bounds_text(const State& state, arith::Prover& prover, Release release) {
   const auto& te_states = state.subject->te_states;
-  if (!te_states.empty()) return te::to_string(te::infer_bounds(*te_states[state.steps]));
-  const ir::Module module = state.module();
+  return te_states.empty() ? bounds_text(state.module(), prover, release) : bounds_text(*te_states[state.steps]);
+}
+
+std::string bounds_text(const te::Schedule& schedule) { return te::to_string(te::infer_bounds(schedule)); }
+
+std::string bounds_text(const ir::Module& module, arith::Prover& prover, Release release) {
   return join(module.functions, "\n", [&](const ir::Function& function) {
     const lower::Lowered lowered = lower::lower(function, prover, release);
     if (!lowered.placed) {

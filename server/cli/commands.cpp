@@ -27,7 +27,7 @@ Exit dispatch(const Arguments& arguments) {
     case Command::Run:
       return run(arguments);
     case Command::Lsp:
-      return lsp::serve(options_of(arguments), arguments.verbose) ? Exit::Clean : Exit::Errors;
+      return lsp::serve(options_of(arguments), arguments.config, arguments.verbose) ? Exit::Clean : Exit::Errors;
     case Command::Help:
       print(help_text(arguments.help_topic));
       break;

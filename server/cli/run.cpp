@@ -1,6 +1,7 @@
 #include "codegen/run.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include <llvm/ADT/STLExtras.h>
 #include <unistd.h>
@@ -55,7 +56,8 @@ codegen::RunOptions run_options(const Kernel& kernel, const Arguments& arguments
   return options;
 }
 
-/// Keeps one line of a terminal up to date, and clears it at the end.
+/// Keeps one line of a terminal up to date, and clears it at the end. With HEDDLE_PROGRESS set, it writes a line for
+/// each change instead, for the language server to read.
 class Progress {
  public:
   Progress() = default;
@@ -67,10 +69,14 @@ class Progress {
 
  private:
   void draw(const std::string& text) {
-    if (enabled_ && text != shown_) print_error(concat("\r\x1b[K", shown_ = text));
+    if (text == shown_) return;
+    shown_ = text;
+    if (is_for_terminal_) print_error("\r\x1b[K" + text);
+    if (is_for_server_ && !text.empty()) print_error(concat("progress: ", text, "\n"));
   }
 
-  const bool enabled_ = wants_color(STDERR_FILENO);
+  const bool is_for_terminal_ = wants_color(STDERR_FILENO);
+  const bool is_for_server_ = std::getenv("HEDDLE_PROGRESS") != nullptr;
   std::string shown_;
 };
 

@@ -1,44 +1,41 @@
 #include "server/lsp/document.h"
 
 #include <algorithm>
+#include <filesystem>
+#include <utility>
 
-#include "server/failure.h"
-#include "server/report/text.h"
-#include "server/script.h"
+#include <llvm/ADT/StringExtras.h>
+
+#include "server/files/decode.h"
+#include "server/lsp/ipython.h"
 
 namespace heddle::server::lsp {
-namespace {
 
-/// Turns origins into ranges of the editor's text, which may start with a byte order mark that the source lacks.
-struct Ranges {
-  const Source& source;
-  bool has_mark = false;
-
-  Position position(uint32_t offset) const {
-    Position result = source.position(offset, ColumnUnit::Utf16);
-    if (has_mark && result.line == 1) ++result.column;
-    return result;
+std::optional<std::string> path_of(std::string_view uri) {
+  llvm::StringRef rest(uri.data(), uri.size());
+  if (!rest.consume_front("file:")) return std::nullopt;
+  if (rest.consume_front("//")) rest.consume_front("localhost");
+  if (rest.empty() || rest.front() != '/') return std::nullopt;
+  std::string path;
+  for (size_t at = 0; at < rest.size(); ++at) {
+    const bool is_escape =
+        rest[at] == '%' && at + 2 < rest.size() && llvm::isHexDigit(rest[at + 1]) && llvm::isHexDigit(rest[at + 2]);
+    path += is_escape ? static_cast<char>(llvm::hexFromNibbles(rest[at + 1], rest[at + 2])) : rest[at];
+    if (is_escape) at += 2;
   }
-  Range operator()(Origin origin) const { return {position(origin.begin), position(origin.end)}; }
-};
-
-Finding finding_of(const Diagnostic& diagnostic, const Ranges& range_of) {
-  Finding finding{range_of(diagnostic.origin), diagnostic.severity, diagnostic.rule, diagnostic.message};
-  for (const Note& note : diagnostic.notes) {
-    if (note.origin.known()) {
-      finding.related.push_back({range_of(note.origin), note.message});
-    } else {
-      finding.message += "\nnote: " + note.message;
-    }
-  }
-  if (!diagnostic.witness.empty()) finding.message += "\nwitness: " + witness_text(diagnostic);
-  if (!diagnostic.help.empty()) finding.message += "\nhelp: " + diagnostic.help;
-  return finding;
+  return std::filesystem::path(path).lexically_normal();
 }
 
-}  // namespace
+std::string uri_of(std::string_view absolute_path) {
+  std::string uri = "file://";
+  for (const char byte : absolute_path) {
+    const bool is_plain = llvm::isAlnum(byte) || llvm::StringRef("/-._~").contains(byte);
+    uri += is_plain ? std::string(1, byte) : "%" + llvm::toHex(llvm::StringRef(&byte, 1));
+  }
+  return uri;
+}
 
-void Document::edit(const std::optional<Range>& range, const std::string& replacement) {
+void Cell::edit(const std::optional<Range>& range, const std::string& replacement) {
   if (!range) {
     text = replacement;
     return;
@@ -49,18 +46,53 @@ void Document::edit(const std::optional<Range>& range, const std::string& replac
   text.replace(std::min(start, end), std::max(start, end) - std::min(start, end), replacement);
 }
 
-std::vector<Finding> diagnose(const Document& document, const driver::Options& options) {
-  const Script script(document.uri, decode_text(document.text));
-  const Ranges range_of{script.source(), document.text.starts_with(kByteOrderMark)};
-  std::vector<Finding> findings;
-  try {
-    for (const Diagnostic& diagnostic : script.analyze(options).diagnostics) {
-      findings.push_back(finding_of(diagnostic, range_of));
-    }
-  } catch (const Failure& failure) {
-    findings.push_back({.severity = Severity::Warning, .rule = "not-analyzed", .message = failure.what()});
+Document::Document(Cell file) : uri_(file.uri), path_(path_of(uri_).value_or(uri_)), spans_{{.lines = UINT32_MAX}} {
+  cells_.push_back(std::move(file));
+}
+
+Document::Document(std::string uri, std::vector<Cell> cells)
+    : uri_(std::move(uri)), path_(path_of(uri_).value_or(uri_)), is_notebook_(true), cells_(std::move(cells)) {
+  uint32_t lines_before = 0;
+  for (size_t i = 0; i < cells_.size(); ++i) {
+    if (!cells_[i].is_python) continue;
+    const Source cell(cells_[i].uri, cells_[i].text);
+    const std::optional<std::string> python = python_of_cell(cell);
+    if (!python) continue;
+    script_ += *python;
+    spans_.push_back({i, lines_before, cell.line_count()});
+    lines_before += cell.line_count();
   }
-  return findings;
+}
+
+const Cell* Document::find(std::string_view uri) const {
+  const auto found = std::find_if(cells_.begin(), cells_.end(), [&](const Cell& cell) { return cell.uri == uri; });
+  return found == cells_.end() ? nullptr : &*found;
+}
+
+uint32_t Document::mark_width(uint32_t line) const { return line == 1 && script().starts_with(kByteOrderMark) ? 1 : 0; }
+
+Location Document::locate(const Source& source, Origin origin) const {
+  if (spans_.empty()) return {uri_};
+  const uint32_t line = source.position(origin.begin).line;
+  const Span& span =
+      *std::find_if(spans_.rbegin(), spans_.rend(), [&](const Span& each) { return each.lines_before < line; });
+  const uint32_t last = source.offset({span.lines_before + span.lines, UINT32_MAX});
+  const auto in_cell = [&](uint32_t offset) {
+    const Position at = source.position(std::min(offset, last), ColumnUnit::Utf16);
+    return Position{at.line - span.lines_before, at.column + mark_width(at.line)};
+  };
+  return {cells_[span.cell].uri, {in_cell(origin.begin), in_cell(origin.end)}};
+}
+
+std::optional<uint32_t> Document::offset(const Source& source, const Cell& cell, Position position) const {
+  for (const Span& span : spans_) {
+    if (&cells_[span.cell] != &cell) continue;
+    if (position.line > span.lines) position = {span.lines, UINT32_MAX};
+    position.line += span.lines_before;
+    if (position.column > 1) position.column -= mark_width(position.line);
+    return source.offset(position, ColumnUnit::Utf16);
+  }
+  return std::nullopt;
 }
 
 }  // namespace heddle::server::lsp

@@ -1,6 +1,9 @@
 #include "server/lsp/scheduler.h"
 
+#include <iterator>
 #include <utility>
+
+#include "server/lsp/log.h"
 
 namespace heddle::server::lsp {
 
@@ -9,43 +12,60 @@ Scheduler::Scheduler() : thread_([this] { work(); }) {}
 Scheduler::~Scheduler() {
   const std::lock_guard lock(mutex_);
   stopping_ = true;
-  wanted_.reset();
+  check_is_stale_ = true;
   changed_.notify_all();
 }
 
-void Scheduler::submit(const std::string& uri, Job job) {
-  cancel(uri);
+void Scheduler::submit(Request request) {
   const std::lock_guard lock(mutex_);
-  waiting_.push_back({uri, std::move(job)});
+  requests_.push_back(std::move(request));
   changed_.notify_all();
 }
 
-void Scheduler::cancel(const std::string& uri) {
+void Scheduler::replace_checks(std::vector<Check> checks) {
   const std::lock_guard lock(mutex_);
-  std::erase_if(waiting_, [&](const Task& task) { return task.uri == uri; });
-  if (wanted_ == uri) wanted_.reset();
+  checks_.assign(std::make_move_iterator(checks.begin()), std::make_move_iterator(checks.end()));
+  check_is_stale_ = true;
+  changed_.notify_all();
 }
 
 void Scheduler::drain() {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return waiting_.empty() && !wanted_; });
+  changed_.wait(lock, [this] { return !has_jobs() && !running_; });
+}
+
+Scheduler::Request Scheduler::take_job() {
+  Request job;
+  if (!requests_.empty()) {
+    job = std::move(requests_.front());
+    requests_.pop_front();
+    return job;
+  }
+  check_is_stale_ = false;
+  job = [this, check = std::move(checks_.front())] {
+    try {
+      check(Cancellation(check_is_stale_));
+    } catch (const Cancelled&) {
+      log(LogLevel::Debug, "cancelled an analysis");
+    } catch (const std::exception& error) {
+      log(LogLevel::Error, error.what());
+    }
+  };
+  checks_.pop_front();
+  return job;
 }
 
 void Scheduler::work() {
   std::unique_lock lock(mutex_);
   while (true) {
-    changed_.wait(lock, [this] { return stopping_ || !waiting_.empty(); });
+    changed_.wait(lock, [this] { return stopping_ || has_jobs(); });
     if (stopping_) return;
-    const Task task = std::move(waiting_.front());
-    waiting_.pop_front();
-    wanted_ = task.uri;
-
+    const Request job = take_job();
+    running_ = true;
     lock.unlock();
-    const Delivery deliver = task.job();
+    job();
     lock.lock();
-
-    if (wanted_) deliver();
-    wanted_.reset();
+    running_ = false;
     changed_.notify_all();
   }
 }
