@@ -1,5 +1,7 @@
 import * as vscode from "vscode";
 import {
+  CloseAction,
+  type CloseHandlerResult,
   DidChangeConfigurationNotification,
   LanguageClient,
   RevealOutputChannelOn,
@@ -15,6 +17,14 @@ export function isScript(document: vscode.TextDocument): boolean {
   return vscode.languages.match(scripts, document) > 0;
 }
 
+/** How long a restart waits for the former server's first answer. */
+const startPatienceMs = 10_000;
+
+/** Waits until a client that is starting runs or has failed. */
+async function settled(client: LanguageClient | undefined): Promise<void> {
+  if (client?.state === State.Starting) await Promise.allSettled([client.start()]);
+}
+
 /** The `heddle lsp` process, and what it last said of each document. */
 export class Server {
   readonly log = vscode.window.createOutputChannel("Heddle", { log: true });
@@ -23,6 +33,7 @@ export class Server {
 
   private client: LanguageClient | undefined;
   private restarts = Promise.resolve();
+  private restartCount = 0;
   private readonly statuses = new Map<string, Status>();
   private readonly changed = new vscode.EventEmitter<void>();
   private readonly closing = vscode.workspace.onDidCloseTextDocument(({ uri }) => this.statuses.delete(uri.toString()));
@@ -36,18 +47,23 @@ export class Server {
 
   /** Waits for a start that is under way. Throws if there is no server after it. */
   async connection(): Promise<LanguageClient> {
-    await this.restarts;
+    await this.restarts.then(() => settled(this.client));
     if (this.client?.isRunning()) return this.client;
     throw new Error(this.problem ?? "The server is starting.");
   }
 
+  /** Of several that wait, only the last starts a server. */
   restart(): Promise<void> {
-    this.restarts = this.restarts.then(() => this.stop()).then(() => this.start());
+    const turn = ++this.restartCount;
+    this.restarts = this.restarts.then(async () => {
+      await this.stop();
+      if (turn === this.restartCount) this.start();
+    });
     return this.restarts;
   }
 
   async sendSettings(): Promise<void> {
-    await this.restarts;
+    await this.restarts.then(() => settled(this.client));
     if (!this.client?.isRunning()) return;
     await this.client.sendNotification(DidChangeConfigurationNotification.type, {
       settings: { heddle: analysisOptions() },
@@ -60,7 +76,7 @@ export class Server {
     vscode.Disposable.from(this.closing, this.changed, this.log).dispose();
   }
 
-  private async start(): Promise<void> {
+  private start(): void {
     const binary = locateBinary();
     if ("problem" in binary) {
       this.enter(binary.problem);
@@ -70,22 +86,30 @@ export class Server {
     this.log.info(`Starting ${binary.path}`);
     const client = this.createClient(binary.path);
     this.client = client;
-    try {
-      await client.start();
-    } catch (error) {
-      this.enter(`${binary.path} did not start: ${messageOf(error)}`);
-    }
+    client.start().catch((error: unknown) => {
+      if (this.client === client) this.enter(`${binary.path} did not start: ${messageOf(error)}`);
+    });
   }
 
   private async stop(): Promise<void> {
     const client = this.client;
     this.client = undefined;
-    // One that does not stop in time is killed.
-    if (client?.isRunning()) await client.dispose().catch((error: unknown) => this.log.warn(messageOf(error)));
+    // Disposing of a client that is starting only kills its process; its features would clash with the next client's.
+    const dispose = () => client?.dispose().catch((error: unknown) => this.log.warn(messageOf(error)));
+    const impatience = setTimeout(() => void dispose(), startPatienceMs);
+    await settled(client);
+    clearTimeout(impatience);
+    await dispose();
   }
 
   private createClient(command: string): LanguageClient {
-    const client = new LanguageClient(
+    const closed = async (): Promise<CloseHandlerResult> => {
+      if (this.client !== client) return { action: CloseAction.DoNotRestart, handled: true };
+      const { action } = await defaults.closed();
+      this.enter(action === CloseAction.Restart ? undefined : "The server keeps stopping. Its log may say why.");
+      return { action, handled: true };
+    };
+    const client: LanguageClient = new LanguageClient(
       "heddle",
       "Heddle",
       { command, args: ["lsp"] },
@@ -93,18 +117,15 @@ export class Server {
         documentSelector: scripts,
         diagnosticCollectionName: "heddle",
         initializationOptions: analysisOptions,
+        errorHandler: { closed, error: (...failure) => defaults.error(...failure) },
         outputChannel: this.log,
         revealOutputChannelOn: RevealOutputChannelOn.Never,
       },
     );
+    const defaults = client.createDefaultErrorHandler();
     client.onNotification("heddle/status", (status: Status) => {
       this.statuses.set(vscode.Uri.parse(status.uri).toString(), status);
       this.changed.fire();
-    });
-    client.onDidChangeState(({ newState }) => {
-      if (this.client !== client) return;
-      const isAlive = newState === State.Starting || newState === State.Running;
-      this.enter(isAlive ? undefined : "The server has stopped. Its log may say why.");
     });
     return client;
   }

@@ -34,7 +34,7 @@ before(async () => {
   const cells = right.split(/(?=^sch = )/m).map((source) => ({ cell_type: "code", metadata: {}, outputs: [], source }));
   const metadata = { language_info: { name: "python" } };
   editor.write("kernels/cells.ipynb", JSON.stringify({ cells, metadata, nbformat: 4, nbformat_minor: 4 }));
-  editor.write("kernels/tools/heddle", `#!/bin/sh\ntouch '${workspaceProgramRan}'\nexec "$HEDDLE" "$@"\n`, 0o755);
+  editor.write("kernels/tools/heddle", `#!/bin/sh\necho $$ >'${workspaceProgramRan}'\nexec "$HEDDLE" "$@"\n`, 0o755);
   editor.write(
     "kernels/.vscode/settings.json",
     JSON.stringify({ "heddle.path": join(editor.workspace, "tools/heddle") }),
@@ -77,6 +77,14 @@ step("takes no program from a workspace until it is trusted", async () => {
   await eventually(() => assert.ok(existsSync(workspaceProgramRan)));
   await editor.command("View: Close Editor");
   await editor.open("faulty.py");
+  await editor.statusBar("Heddle: 1 faulty").waitFor();
+});
+
+step("starts the server again after a crash", async () => {
+  const serverId = () => Number(/^(\d+)\n$/.exec(readFileSync(workspaceProgramRan, "utf8"))[1]);
+  const crashed = serverId();
+  process.kill(crashed, "SIGKILL");
+  await eventually(() => assert.notEqual(serverId(), crashed));
   await editor.statusBar("Heddle: 1 faulty").waitFor();
 });
 
