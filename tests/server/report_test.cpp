@@ -79,7 +79,7 @@ TEST(Report, UsersTextCannotDriveTheTerminal) {
 
 TEST(Report, Json) {
   const tvm::Entry entry{.name = "test_a[4]", .origin = find(kSource, "sch"), .steps = 3, .assertions = {1, 0, 2}};
-  const driver::Analysis analysis{{sample()}, 23, {{entry, Proof::Refuted}}};
+  const driver::Analysis analysis{.diagnostics = {sample()}, .release = 23, .entries = {{entry, Proof::Refuted}}};
   EXPECT_EQ(nlohmann::json::parse(json_report(std::vector{json_file(kSource, analysis)})), R"({"version": 1, "files": [{
     "path": "fuse.py", "tvm_version": "0.23",
     "diagnostics": [{"rule": "data-race", "severity": "error", "message": "two threads write Y",
