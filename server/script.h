@@ -19,6 +19,8 @@ class Script {
   static Script load(const std::string& path);
 
   const Source& source() const { return source_; }
+  /// False if the text is too long, or no Python source at all.
+  bool is_readable() const { return !problem_; }
 
   /// Call it on an AnalysisThread. An exception inside the analysis is Heddle's own fault, and becomes a Failure that
   /// says so.

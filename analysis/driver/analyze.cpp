@@ -1,11 +1,11 @@
 #include "analysis/driver/analyze.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "analysis/base/limit.h"
 #include "analysis/base/text.h"
 #include "analysis/driver/advice.h"
+#include "analysis/driver/merge.h"
 #include "analysis/hints/hints.h"
 #include "analysis/rules/check.h"
 #include "analysis/schedule/loop_primitives.h"
@@ -35,31 +35,24 @@ void excuse_own_choices(const schedule::History& history, Diagnostics& diagnosti
   }
 }
 
-/// A line that is reached several times says the same thing once, at its most severe.
-void sort_diagnostics(Diagnostics& all) {
-  const auto identity = [](const Diagnostic& d) {
-    return std::tie(d.origin.file, d.origin.begin, d.origin.end, d.rule, d.message);
-  };
-  std::stable_sort(all.begin(), all.end(), [&](const Diagnostic& a, const Diagnostic& b) {
-    return identity(a) != identity(b) ? identity(a) < identity(b) : a.severity < b.severity;
-  });
-  const auto repeats = [&](const Diagnostic& a, const Diagnostic& b) { return identity(a) == identity(b); };
-  all.erase(std::unique(all.begin(), all.end(), repeats), all.end());
-}
-
 class Analyzer {
  public:
   explicit Analyzer(const Options& options) : options_(options), prover_(options.cancellation) {}
 
   Analysis run(const Source& source) {
-    tvm::Replay replay = tvm::replay(source, {options_.release, options_.traces, options_.imports}, prover_);
+    tvm::Replay replay = tvm::replay(source, {options_.release, options_.traces, options_.imports, options_.candidates}, prover_);
     analysis_.imports = std::move(replay.imports);
     analysis_.trace = std::move(replay.trace);
-    releases_ = replay.releases;
+    analysis_.releases = replay.releases;
+    analysis_.footprint = std::move(replay.footprint);
     analysis_.release = replay.releases.newest();
     analysis_.diagnostics = std::move(replay.diagnostics);
     for (tvm::Entry& replayed : replay.entries) analysis_.entries.push_back(check_entry(std::move(replayed)));
     advise(source);
+    // A question that uses up isl's budget lowers it for the later ones.
+    const arith::Prover::Counts& counts = prover_.counts();
+    if (counts.unanswered > 0) analysis_.footprint.writes.emplace("budget");
+    if (counts.unanswered + counts.isl > 0) analysis_.footprint.reads.emplace("budget");
     return std::move(analysis_);
   }
 
@@ -129,7 +122,8 @@ class Analyzer {
     try {
       const Origin build = subject.build ? subject.build->origin : Origin();
       return rules::check(
-          {subject.history, function, destination_of(subject), build, arch, analysis_.release, releases_}, prover_);
+          {subject.history, function, destination_of(subject), build, arch, analysis_.release, analysis_.releases},
+          prover_);
     } catch (const LimitExceeded& limit) {
       rules::Outcome outcome;
       outcome.lowered.diagnostics = {add_hint("not-analyzed", limit.what(), subject.origin)};
@@ -162,7 +156,6 @@ class Analyzer {
 
   const Options& options_;
   arith::Prover prover_;
-  Releases releases_;
   Analysis analysis_;
 };
 

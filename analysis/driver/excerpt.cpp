@@ -36,8 +36,8 @@ uint32_t Excerpt::to_file(uint32_t offset) const {
 
 Origin Excerpt::to_file(Origin origin) const {
   if (!origin.known() || origin.file != 0) return origin;
-  const uint32_t begin = to_file(origin.begin);
-  return {begin, origin.end == origin.begin ? begin : to_file(origin.end - 1) + 1};
+  const uint32_t end = to_file(origin.end - 1) + 1;
+  return {origin.begin == origin.end ? end : to_file(origin.begin), end};
 }
 
 Fix Excerpt::to_file(Fix fix) const {

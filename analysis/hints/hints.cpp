@@ -1,5 +1,7 @@
 #include "analysis/hints/hints.h"
 
+#include <tuple>
+
 #include <llvm/ADT/STLExtras.h>
 
 #include "analysis/base/limit.h"
@@ -14,7 +16,8 @@ bool judges_condition(const Diagnostic& hint) {
   return hint.rule == kRedundantGuard || hint.rule == kSimplifiableCondition;
 }
 
-/// One hint for all that a rule says of a place. A fix stays only if it suits them all.
+/// One hint for all that a rule says of a place. It has the least of the messages, so that the order of the
+/// subjects does not matter. A fix stays only if it suits them all.
 Diagnostics merged(const Diagnostics& hints, const std::vector<Origin>& needed) {
   Diagnostics kept;
   std::vector<Origin> disputed = needed;
@@ -25,7 +28,12 @@ Diagnostics merged(const Diagnostics& hints, const std::vector<Origin>& needed) 
     });
     if (earlier == kept.end()) {
       kept.push_back(hint);
-    } else if (judges_condition(hint) && hint.help != earlier->help) {
+      continue;
+    }
+    if (!judges_condition(hint) && hint.message < earlier->message) {
+      std::tie(earlier->message, earlier->notes, earlier->help) = std::tie(hint.message, hint.notes, hint.help);
+    }
+    if (judges_condition(hint) && hint.help != earlier->help) {
       disputed.push_back(hint.origin);
     } else if (earlier->fixes.empty() || hint.fixes.empty() || hint.fixes[0].edits != earlier->fixes[0].edits) {
       earlier->fixes.clear();

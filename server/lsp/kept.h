@@ -2,11 +2,14 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "analysis/driver/excerpt.h"
+#include "analysis/driver/slices.h"
 #include "analysis/ide/file.h"
 #include "server/report/summary.h"
 #include "server/script.h"
@@ -45,7 +48,8 @@ struct Place {
   uint32_t offset = 0;
 };
 
-/// The analysis of one document, kept from edit to edit. Use it from one thread at a time, and update it on an
+/// The analysis of one document, kept from edit to edit. The file is cut into slices that do not bear on each other,
+/// and only those whose text has changed are analyzed again. Use it from one thread at a time, and update it on an
 /// AnalysisThread.
 class Kept {
  public:
@@ -57,7 +61,7 @@ class Kept {
 
   /// The whole text, without a byte order mark. The offsets of the file are its offsets.
   const Source& source() const { return source_; }
-  /// Just what a fresh check of the whole file gives.
+  /// Just what a fresh check of the whole file gives, but that the fixes of `partial-warp` are tried on their parts.
   const Diagnostics& diagnostics() const { return diagnostics_; }
   const Tally& tally() const { return tally_; }
   /// False for a file that has nothing to do with TVM.
@@ -68,7 +72,28 @@ class Kept {
   /// One for each part that holds an offset of the file.
   std::vector<Place> places(uint32_t offset) const;
 
+  /// How many bytes the last update analyzed.
+  size_t bytes_analyzed() const { return bytes_analyzed_; }
+
  private:
+  struct Cached {
+    std::shared_ptr<const Part::Result> result;
+    size_t last_use = 0;
+  };
+
+  bool update_slices(const Source& source, const driver::Options& options);
+  /// Empty if the slices agree on no releases, or must not be analyzed apart.
+  std::vector<Part> analyze_slices(const Source& source, std::span<const driver::Slice> slices,
+                                   driver::Options options);
+  std::shared_ptr<const Part::Result> analyze(const Script& script, driver::Options options);
+  void forget_stale(const driver::Options& options);
+
+  driver::Outline outline_;
+  std::unordered_map<std::string, Cached> cache_;  ///< By the slice's text.
+  Releases releases_ = Releases::all();            ///< What the slices last agreed on.
+  size_t clock_ = 0;                               ///< Counts the updates that had slices.
+  size_t bytes_analyzed_ = 0;
+
   Source source_;
   Diagnostics diagnostics_;
   Tally tally_;

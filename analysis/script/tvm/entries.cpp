@@ -4,7 +4,10 @@
 #include <cctype>
 #include <unordered_map>
 
+#include <llvm/ADT/STLExtras.h>
+
 #include "analysis/base/text.h"
+#include "analysis/script/python/runtime.h"
 #include "analysis/script/tvm/api.h"
 #include "analysis/script/tvm/arguments.h"
 #include "analysis/script/tvm/schedule.h"
@@ -56,6 +59,14 @@ class Entries {
     });
     if (!ended) scope.opened_by = run_.vm.make<Unknown>("the module did not run to its end", Origin());
     run_.end_entry();
+    run_.footprint.ends = ended;
+    if (!ended) run_.footprint.writes.emplace("names");
+    run_.footprint.is_open = scope.opened_by != nullptr;
+    add_load(run_.vm.runtime().steps, run_.vm.limits().steps);
+    add_load(run_.vm.runtime().bytes, run_.vm.limits().bytes);
+    for (const python::Function* function : run_.functions) {
+      if (!run_.called.contains(function->definition())) run_.footprint.uncalled.push_back(function->origin());
+    }
   }
 
   void run_tests() {
@@ -76,7 +87,25 @@ class Entries {
     }
   }
 
+  void finish() {
+    add_load(count_, kMaxEntries);
+    add_load(exhausted_, kMaxExhausted);
+    // What was never run would have been, had it mentioned a maker.
+    for (const python::Function* function : run_.functions) {
+      const bool was_run = run_.called.contains(function->definition()) ||
+                           llvm::is_contained(run_.footprint.entered, function->origin());
+      if (was_run || is_imported(*function)) continue;
+      for (const std::string_view word : words_of(run_.source.text(function->origin()))) {
+        run_.footprint.reads.insert(concat("maker ", word));
+      }
+    }
+  }
+
  private:
+  void add_load(uint64_t used, uint64_t limit) {
+    run_.footprint.load = std::max(run_.footprint.load, static_cast<double>(used) / static_cast<double>(limit));
+  }
+
   /// TVM prints a program with its imports as comments. In a file that imports nothing else, they count.
   void import_commented(const syntax::Module& module, python::Scope& scope) {
     static constexpr std::string_view kStart = "# from tvm.script import ";
@@ -122,6 +151,7 @@ class Entries {
         }
       }
     }
+    for (const python::Function* maker : order) run_.footprint.writes.insert("maker " + maker->name());
     std::erase_if(order, [](const python::Function* function) { return is_test(*function) || is_imported(*function); });
     return order;
   }
@@ -141,6 +171,8 @@ class Entries {
 
   void run_function(python::Function& function) {
     const syntax::Identifier& name = function.definition()->name;
+    run_.footprint.entered.push_back(function.origin());
+    run_.footprint.reads.emplace("names");
     run_.vm.reset_counts();
     ParameterSets all = parameter_sets(run_, function);
     for (ParameterSet& set : all.sets) {
@@ -202,6 +234,7 @@ void run_entries(Run& run, const syntax::Module& module, std::deque<syntax::Modu
   entries.run_module(module, importer);
   entries.run_tests();
   entries.run_uncalled();
+  entries.finish();
 }
 
 }  // namespace heddle::tvm

@@ -54,7 +54,7 @@ Replay evaluate(const Source& source, const syntax::Module& module, ReleaseChoic
 Replay replay(const Source& source, const ReplayOptions& options, arith::Prover& prover) {
   const std::optional<Release>& release = options.release;
   const syntax::Parsed parsed = syntax::parse(source);
-  const ReleaseChoice choice(release ? Releases::only(*release) : Releases::all(), release.has_value());
+  const ReleaseChoice choice(release ? Releases::only(*release) : options.candidates, release.has_value());
   python::Importer importer(options.imports);
   Replay result =
       evaluate(source, parsed.module, choice, options.traces, prover, options.imports.read ? &importer : nullptr);

@@ -38,6 +38,12 @@ Diagnostic describe(const python::Exception& exception) {
       .rule = "python-error", .message = concat("this raises ", exception.type, suffix), .origin = exception.origin};
 }
 
+/// For what is reported only the first time.
+void say_once(Footprint& footprint, const std::string& label) {
+  footprint.reads.insert(label);
+  footprint.writes.insert(label);
+}
+
 }  // namespace
 
 bool is_fault_of_tvm(const Diagnostic& diagnostic) {
@@ -46,6 +52,7 @@ bool is_fault_of_tvm(const Diagnostic& diagnostic) {
 }
 
 void ReleaseChoice::narrow(Releases releases) {
+  spelled_ = spelled_ & releases;
   if (!(accepted_ & releases).empty()) accepted_ = accepted_ & releases;
 }
 
@@ -93,7 +100,17 @@ void Run::begin_entry(std::string name, Origin origin) {
 }
 
 void Run::end_entry() {
-  for (Followed* schedule : std::exchange(schedules_, {})) schedule->add_subjects(*this);
+  const std::vector<Followed*> ended = std::exchange(schedules_, {});
+  for (Followed* schedule : ended) schedule->add_subjects(*this);
+  if (entry_number() != 0) return;
+  // Any further statements would belong to this entry.
+  const size_t count = std::max(ended.size(), entry().subjects.size());
+  footprint.load = std::max(footprint.load, static_cast<double>(count) / kMaxSubjects);
+  for (const std::string& reason : hinted_reasons_) say_once(footprint, "reason " + reason);
+  if (!ended.empty()) footprint.reads.emplace("schedules");
+  const auto has_chosen = [](const Followed* schedule) { return schedule->own_choice() != nullptr; };
+  if (std::any_of(ended.begin(), ended.end(), has_chosen)) footprint.writes.emplace("choice");
+  if (entry().status == Status::Raises) footprint.reads.emplace("choice");
 }
 
 void Run::drop_entry_if_idle() {
@@ -110,8 +127,11 @@ Replay Run::finish() {
     if (program->is_used()) continue;
     entries_[owner].subjects.push_back({.history = program->history(), .origin = origin});
   }
+  footprint.spelled = releases.spelled();
+  for (const std::string& spelling : lacking) say_once(footprint, "spelling " + spelling);
   return {.diagnostics = std::move(diagnostics_),
           .releases = releases.accepted(),
+          .footprint = std::move(footprint),
           .entries = std::move(entries_),
           .trace = tracer ? tracer->finish() : nullptr};
 }
@@ -135,6 +155,7 @@ void Run::changed(Followed& schedule) {
 }
 
 void Run::stop_schedules(Unknown& cause) {
+  if (entry_number() == 0) footprint.writes.emplace("schedules");
   for (Followed* schedule : schedules_) schedule->escaped(vm, cause);
 }
 

@@ -3,7 +3,8 @@
   code        registers, local memory, barriers and instructions, against TVM's kernels
   compile     the time from a script to a cubin, against TVM's
   simulator   the simulator's time, against a plain C loop
-  all         those three
+  editor      the language server's time for an edit, against TVM's; for a hover; and its memory
+  all         those four
   prepare     has TVM generate its kernels into out/bench, for a GPU machine that has no TVM
   gpu         the kernels' times against TVM's, cuBLAS and a copy; then compute-sanitizer. Needs out/bench
 
@@ -15,9 +16,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import code, gpu, host_times, sources
+from bench import code, editor, gpu, host_times, sources
 from bench.report import BenchError, say
 from bench.suite import SUITE
+
+HOST_PARTS = ["code", "compile", "simulator", "editor"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -25,12 +28,13 @@ def parse_arguments() -> argparse.Namespace:
         "scripts/bench", description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     add = parser.add_argument
-    add("part", choices=["code", "compile", "simulator", "all", "prepare", "gpu"], metavar="PART")
+    add("part", choices=[*HOST_PARTS, "all", "prepare", "gpu"], metavar="PART")
     names = [kernel.name for kernel in SUITE]
     add("--kernel", action="append", choices=names, metavar="NAME", help="only this kernel; may be repeated")
     add("--arch", action="append", help="for code (sm_80 and sm_90) and compile (the last); may be repeated")
     add("--repeat", type=int, default=3, metavar="N", help="how often the host's times are taken (3)")
-    add("--wall", action="store_true", help="time the compilers by the clock, and not by the processor")
+    add("--wall", action="store_true", help="judge compile and editor by the clock, and not by the processor")
+    add("--edits", type=int, default=10_000, metavar="N", help="editor: over how many edits memory is watched (10000)")
     add("--small", action="store_true", help="gpu: use the tests' sizes, to try the harness; judges no speed")
     add("--keep", type=Path, metavar="DIR", help="leave the sources, cubins and listings there")
     add("--heddle", type=Path, required=True, metavar="PATH", help="the program to measure (build/bin/heddle)")
@@ -53,6 +57,8 @@ def run_part(part: str, arguments: argparse.Namespace, folder: Path) -> bool:
         )
     if part == "simulator":
         return host_times.compare_simulator(heddle, folder, arguments.repeat)
+    if part == "editor":
+        return editor.compare(heddle, arguments.python, folder, arguments.edits, arguments.wall)
     if part == "gpu":
         return gpu.compare(heddle, kernels, folder, arguments.small)
     sources.prepare(arguments.python, kernels)
@@ -63,7 +69,7 @@ def main() -> int:
     arguments = parse_arguments()
     status = 0
     with tempfile.TemporaryDirectory(prefix="heddle-bench-") as scratch:
-        for part in ["code", "compile", "simulator"] if arguments.part == "all" else [arguments.part]:
+        for part in HOST_PARTS if arguments.part == "all" else [arguments.part]:
             try:
                 if not run_part(part, arguments, (arguments.keep or Path(scratch)).absolute() / part):
                     status = max(status, 1)

@@ -2,6 +2,7 @@
 
 tvm_side.py generate SCRIPT...   writes tvm.cu and tvm.json, its launches, beside each script
 tvm_side.py cubin SCRIPT ARCH    goes all the way from the script to tvm.cubin
+tvm_side.py lower SCRIPT...      prints the seconds that each takes up to code generation
 """
 
 import importlib
@@ -9,6 +10,7 @@ import json
 import os
 import runpy
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +80,25 @@ def generate(script: Path, arch: str, instruments: list[Any]) -> Path:
     return source
 
 
+def lower(module: Any, target: str) -> Any:
+    gpu = tvm.target.Target({"kind": target, "arch": "sm_80"})
+    pipeline, *_ = tvm.tirx.get_default_tir_pipeline(gpu)
+    return pipeline(tvm.tirx.transform.BindTarget(gpu.with_host(tvm.target.Target("llvm")))(module))
+
+
+def time_script(script: str) -> tuple[float, float]:
+    """By the clock, and of the processor."""
+    start, used = time.perf_counter(), time.process_time()
+    runpy.run_path(script)
+    return time.perf_counter() - start, time.process_time() - used
+
+
 def main(command: str, *words: str) -> None:
+    if command == "lower":
+        tvm.compile = lower
+        time_script(words[0])  # It loads what TVM imports only when needed.
+        print(json.dumps([time_script(script) for script in words]))
+        return
     if command == "cubin":
         script, arch = Path(words[0]), words[1]
         script.with_name("tvm.cubin").write_bytes(Nvrtc().compile(generate(script, arch, []), arch).image)
