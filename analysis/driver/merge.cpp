@@ -29,10 +29,39 @@ bool outranks(const Diagnostic& a, const Diagnostic& b) {
   return a.severity == Severity::Hint && a.help > b.help;
 }
 
+bool is_abroad(const Diagnostic& diagnostic) {
+  return llvm::any_of(diagnostic.notes, [](const Note& note) { return note.origin.file != 0; });
+}
+
+std::vector<std::string_view> files_found(const Analysis& analysis) {
+  std::vector<std::string_view> paths;
+  for (const auto& [path, file] : analysis.imports.lookups) {
+    if (file) paths.push_back(path);
+  }
+  return paths;
+}
+
+/// Whether those who import the file have no way to meet in it.
+bool is_stateless(const Source& file) {
+  Outline outline;
+  outline.update(file.text());
+  return llvm::all_of(outline.pieces(), [](const Piece& piece) {
+    const Usage& usage = piece.usage;
+    const bool may_keep = usage.kind == Usage::Kind::Other && !usage.binds.empty();
+    return piece.is_under_head || !(may_keep || usage.reaches_all || usage.registers || !usage.changes.empty());
+  });
+}
+
 class Merger {
  public:
-  Merger(const Outline& outline, std::span<const Slice> slices, std::span<const Analysis* const> analyses, Ties& ties)
-      : outline_(outline), slices_(slices), analyses_(analyses), ties_(ties), users_(outline.pieces().size()) {
+  Merger(const Outline& outline, std::span<const Slice> slices, std::span<const Analysis* const> analyses, Ties& ties,
+         Imports& imports)
+      : outline_(outline),
+        slices_(slices),
+        analyses_(analyses),
+        ties_(ties),
+        imports_(imports),
+        users_(outline.pieces().size()) {
     for (const Slice& slice : slices) {
       for (const size_t piece : slice.pieces) ++users_[piece];
     }
@@ -43,6 +72,7 @@ class Merger {
     for (size_t slice = 0; slice < slices_.size(); ++slice) {
       const tvm::Footprint& footprint = analyses_[slice]->footprint;
       if (footprint.ends && footprint.is_open != analyses_[0]->footprint.is_open) return std::nullopt;
+      if (files_found(*analyses_[slice]) != files_found(*analyses_[0])) return std::nullopt;
       if (!footprint.ends) review_end(slice);
       load += footprint.load;
       review_entries(slice);
@@ -63,7 +93,7 @@ class Merger {
   };
 
   size_t piece_of(size_t slice, Origin origin) const {
-    return outline_.piece_at(slices_[slice].excerpt.to_file(origin.begin));
+    return outline_.piece_at(slices_[slice].excerpt.to_file(analyses_[slice]->imports.site_of(origin).begin));
   }
 
   void unshare(size_t piece) {
@@ -116,6 +146,15 @@ class Merger {
     }
   }
 
+  /// One number for each imported file, whichever slice has read it.
+  uint32_t number_of(const Imports& own, Origin origin) {
+    const std::string& path = own.source_of(origin)->path();
+    const auto found = llvm::find_if(analyses_[0]->imports.lookups, [&](const auto& lookup) {
+      return lookup.second && lookup.second->source->path() == path;
+    });
+    return imports_.number(found->second->source, {});
+  }
+
   void collect_diagnostics(size_t slice) {
     const Excerpt& excerpt = slices_[slice].excerpt;
     for (const Diagnostic& diagnostic : analyses_[slice]->diagnostics) {
@@ -128,11 +167,14 @@ class Merger {
         }
       }
       Diagnostic moved = excerpt.to_file(diagnostic);
+      for (Note& note : moved.notes) {
+        if (note.origin.file != 0) note.origin.file = number_of(analyses_[slice]->imports, note.origin);
+      }
       if (moved.origin.known() && users_[outline_.piece_at(moved.origin.begin)] == 1) {
         all_.push_back(std::move(moved));
         continue;
       }
-      const std::string message = syntax::is_one_of(moved.rule, kSingleHints) ? "" : moved.message;
+      const std::string message = syntax::is_one_of(moved.rule, kSingleHints) && !is_abroad(moved) ? "" : moved.message;
       std::vector<Voice>& voices = shared_[{moved.origin.begin, moved.origin.end, moved.rule, message}];
       voices.push_back({slice, std::move(moved)});
     }
@@ -143,7 +185,9 @@ class Merger {
     for (const auto& [key, voices] : shared_) {
       const Voice& best = *std::min_element(voices.begin(), voices.end(), prevails);
       const size_t piece = outline_.piece_at(best.diagnostic.origin.begin);
-      if (syntax::is_one_of(best.diagnostic.rule, kUnanimousHints) && voices.size() != users_[piece]) unshare(piece);
+      // A line here may stand for several of an imported file.
+      const std::string_view unanimous = is_abroad(best.diagnostic) ? kSingleHints : kUnanimousHints;
+      if (syntax::is_one_of(best.diagnostic.rule, unanimous) && voices.size() != users_[piece]) unshare(piece);
       for (const Voice& voice : voices) {
         if (voice.diagnostic != best.diagnostic && !prevails(best, voice)) join(best.slice, voice.slice);
       }
@@ -172,6 +216,7 @@ class Merger {
   std::span<const Slice> slices_;
   std::span<const Analysis* const> analyses_;
   Ties& ties_;
+  Imports& imports_;
   std::vector<size_t> users_;  ///< How many slices have each piece.
   Diagnostics all_;
   std::map<std::tuple<uint32_t, uint32_t, std::string, std::string>, std::vector<Voice>> shared_;
@@ -190,13 +235,14 @@ void sort_diagnostics(Diagnostics& all) {
 }
 
 bool is_common_ground(const Analysis& analysis) {
+  const auto is_harmless = [](const auto& lookup) { return !lookup.second || is_stateless(*lookup.second->source); };
   return analysis.entries.size() == 1 && analysis.entries[0].replay.subjects.empty() && analysis.footprint.ends &&
-         analysis.footprint.writes.empty();
+         analysis.footprint.writes.empty() && llvm::all_of(analysis.imports.lookups, is_harmless);
 }
 
 std::optional<Diagnostics> merge(const Outline& outline, std::span<const Slice> slices,
-                                 std::span<const Analysis* const> analyses, Ties& ties) {
-  return Merger(outline, slices, analyses, ties).run();
+                                 std::span<const Analysis* const> analyses, Ties& ties, Imports& imports) {
+  return Merger(outline, slices, analyses, ties, imports).run();
 }
 
 }  // namespace heddle::driver

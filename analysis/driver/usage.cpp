@@ -17,7 +17,8 @@ constexpr std::string_view kReachers = "exec eval globals locals vars setattr de
 /// The context managers that are known to swallow no exception.
 constexpr std::string_view kPlainManagers = "PassContext Target build_config open";
 /// What makes values that nothing changes.
-constexpr std::string_view kConstantMakers = "Target cpu cuda gpu device context thread_axis var size_var";
+constexpr std::string_view kConstantMakers =
+    "Target cpu cuda gpu device context thread_axis var size_var dirname abspath join";
 
 /// The `b` of `a.b`, of `a.b()` and of `b()`.
 std::string_view last_name(const Expr* expr) {
@@ -79,7 +80,10 @@ class Walker {
     usage_.tensorizes = mentions("ensorize") || mentions("TensorIntrin");
     if (statements.size() == 1) usage_.kind = kind_of(*statements[0]);
     if (usage_.kind == Usage::Kind::Constant && !usage_.changes.empty()) usage_.kind = Usage::Kind::Other;
-    if (imports_ || mentions("sys.path")) usage_.kind = Usage::Kind::Import;
+    if (imports_ || mentions("sys.path")) {
+      usage_.kind = Usage::Kind::Import;
+      usage_.reaches_all |= usage_.binds.size() > fixed_binds_;
+    }
     if (usage_.kind != Usage::Kind::Helper) llvm::append_range(usage_.reads, usage_.deferred);
     for (Symbols* list : {&usage_.reads, &usage_.deferred, &usage_.binds, &usage_.changes, &usage_.garbled}) {
       std::sort(list->begin(), list->end());
@@ -301,6 +305,7 @@ class Walker {
 
   void import(std::string_view module, const Alias& alias) {
     imports_ |= !in_function();
+    fixed_binds_ += scopes_.size() == 1 ? 1 : 0;
     usage_.registers |= in_function() && !is_one_of(package_of(module), "tvm numpy");
     bind(alias.alias.text.empty() ? package_of(alias.name.text) : alias.alias.text);
   }
@@ -313,7 +318,9 @@ class Walker {
     if (const auto* s = stmt.as<Declare>()) usage_.reaches_all |= s->is_global;
     if (const auto* s = stmt.as<Assign>()) {
       visit(s->value);
+      const size_t before = usage_.binds.size();
       for (const Expr* target : s->targets) assign(target);
+      if (is_constant(s->value)) fixed_binds_ += usage_.binds.size() - before;
     }
     if (const auto* s = stmt.as<AugAssign>()) {
       visit(s->target, s->value);
@@ -352,6 +359,7 @@ class Walker {
   Usage usage_;
   std::vector<Scope> scopes_{1};
   bool imports_ = false;
+  size_t fixed_binds_ = 0;  ///< How many of the bindings are imports or constants.
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "server/lsp/kept.h"
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 
 #include <llvm/ADT/STLExtras.h>
@@ -33,9 +34,6 @@ Tally tally_of(const std::vector<Part>& parts) {
   return tally;
 }
 
-/// Slices could meet in what another file keeps.
-bool has_imported(const driver::Analysis& analysis) { return false && analysis.entries.empty(); }
-
 }  // namespace
 
 void Kept::update(std::string_view text, driver::Options options) {
@@ -49,16 +47,26 @@ void Kept::update(std::string_view text, driver::Options options) {
     whole.append({0, static_cast<uint32_t>(source.text().size())});
     parts_ = {Part(whole, analyze(script, options))};
     diagnostics_ = parts_[0].file().analysis.diagnostics;
+    imports_ = parts_[0].file().analysis.imports;
   }
   source_ = source;
   tally_ = tally_of(parts_);
 }
 
 void Kept::forget_stale(const driver::Options& options) {
-  const auto settings = [](const driver::Options& all) { return std::tie(all.release, all.arch, all.for_cuda); };
+  const auto settings = [](const driver::Options& all) {
+    return std::tie(all.release, all.arch, all.for_cuda, all.imports.path, all.imports.roots);
+  };
+  std::map<std::string, std::optional<ImportedFile>> files;
+  const FileReader read_once = [&](const std::string& path) {
+    const auto [found, is_new] = files.try_emplace(path);
+    if (is_new && options.imports.read) found->second = options.imports.read(path);
+    return found->second;
+  };
   std::erase_if(cache_, [&](const auto& item) {
     const Cached& cached = item.second;
-    return cached.last_use + kUpdatesKept < clock_ || settings(cached.result->options) != settings(options);
+    return cached.last_use + kUpdatesKept < clock_ || settings(cached.result->options) != settings(options) ||
+           !cached.result->analysis.imports.is_current(read_once);
   });
 }
 
@@ -74,10 +82,12 @@ bool Kept::update_slices(const Source& source, const driver::Options& options) {
     std::vector<const driver::Analysis*> analyses;
     for (const Part& part : parts) analyses.push_back(&part.file().analysis);
     const driver::Ties before = ties;
-    std::optional<Diagnostics> merged = driver::merge(outline_, slices, analyses, ties);
+    Imports imports;
+    std::optional<Diagnostics> merged = driver::merge(outline_, slices, analyses, ties, imports);
     if (!merged) return false;
     if (ties != before) continue;
     diagnostics_ = *std::move(merged);
+    imports_ = std::move(imports);
     parts_ = std::move(parts);
     return true;
   }
@@ -99,8 +109,11 @@ std::vector<Part> Kept::analyze_slices(const Source& source, std::span<const dri
       }
       found->second.last_use = clock_;
       const driver::Analysis& analysis = found->second.result->analysis;
-      if (has_imported(analysis)) return {};
-      if (parts.empty() && !driver::is_common_ground(analysis)) return {};
+      if (parts.empty()) {
+        std::optional<bool>& is_common_ground = found->second.is_common_ground;
+        if (!is_common_ground) is_common_ground = driver::is_common_ground(analysis);
+        if (!*is_common_ground) return {};
+      }
       spelled = spelled & analysis.footprint.spelled;
       parts.emplace_back(slice.excerpt, found->second.result);
     }

@@ -63,6 +63,8 @@ class Kept {
   const Source& source() const { return source_; }
   /// Just what a fresh check of the whole file gives, but that the fixes of `partial-warp` are tried on their parts.
   const Diagnostics& diagnostics() const { return diagnostics_; }
+  /// Has the sources of the diagnostics' notes in other files.
+  const Imports& imports() const { return imports_; }
   const Tally& tally() const { return tally_; }
   /// False for a file that has nothing to do with TVM.
   bool is_tvm() const;
@@ -79,6 +81,7 @@ class Kept {
   struct Cached {
     std::shared_ptr<const Part::Result> result;
     size_t last_use = 0;
+    std::optional<bool> is_common_ground;  ///< Once it has been asked.
   };
 
   bool update_slices(const Source& source, const driver::Options& options);
@@ -96,6 +99,7 @@ class Kept {
 
   Source source_;
   Diagnostics diagnostics_;
+  Imports imports_;
   Tally tally_;
   std::vector<Part> parts_;
 };

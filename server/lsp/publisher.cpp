@@ -85,7 +85,7 @@ Json Publisher::diagnostic_json(const Analyzed& analyzed, const Diagnostic& diag
   Json related = Json::array();
   for (const Note& note : diagnostic.notes) {
     if (note.origin.known()) {
-      const Location location = analyzed.locate(note.origin, analyzed.kept.parts().front().file().analysis.imports);
+      const Location location = analyzed.locate(note.origin, analyzed.kept.imports());
       related.push_back({{"location", json_of(location)}, {"message", note.message}});
     } else {
       message += "\nnote: " + note.message;

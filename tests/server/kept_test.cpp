@@ -73,9 +73,14 @@ std::vector<std::string> described(const Diagnostics& diagnostics) {
   return lines;
 }
 
-Diagnostics without_tried_fixes(Diagnostics diagnostics) {
+/// Without the fixes that are tried on a part, and with the paths of imported files in place of their numbers.
+Diagnostics comparable(Diagnostics diagnostics, const Imports& imports) {
   for (Diagnostic& diagnostic : diagnostics) {
     if (diagnostic.rule == "partial-warp") diagnostic.fixes.clear();
+    for (Note& note : diagnostic.notes) {
+      if (const Source* file = imports.source_of(note.origin)) note.message += file->path();
+      note.origin.file = 0;
+    }
   }
   return diagnostics;
 }
@@ -85,7 +90,7 @@ void expect_as_fresh(Kept& kept, const std::string& text, const driver::Options&
   kept.update(text, options);
   const driver::Analysis fresh = driver::analyze(Source("a.py", text), options);
   ASSERT_EQ(described(kept.diagnostics()), described(fresh.diagnostics));
-  EXPECT_TRUE(without_tried_fixes(kept.diagnostics()) == without_tried_fixes(fresh.diagnostics));
+  EXPECT_TRUE(comparable(kept.diagnostics(), kept.imports()) == comparable(fresh.diagnostics, fresh.imports));
   Tally tally;
   for (const driver::Entry& entry : fresh.entries) tally.add(entry);
   EXPECT_TRUE(kept.tally() == tally);
@@ -152,6 +157,29 @@ TEST(Kept, FollowsTheOptions) {
   }
 }
 
+TEST(Kept, FollowsAnImportedFile) {
+  std::optional<std::string> library;
+  const FileReader read = [&](const std::string& path) -> std::optional<ImportedFile> {
+    if (path != "/project/library.py" || !library) return std::nullopt;
+    return ImportedFile{std::make_shared<Source>("library.py", *library)};
+  };
+  const driver::Options options{.imports = {.path = "/project/a.py", .read = read}};
+  const std::string text = kImports + "from library import spread\nN = 1000\n" + kProgram + repeated(kSteps, 8);
+  Kept kept("a.py");
+  expect_as_fresh(kept, text, options);
+  EXPECT_EQ(kept.tally().proved, 0);
+  library = kHelper;
+  expect_as_fresh(kept, text, options);
+  EXPECT_EQ(kept.tally().proved, 8);
+  expect_as_fresh(kept, replaced(text, "32 * 7)", "32 * 70)"), options);
+  EXPECT_LT(kept.bytes_analyzed(), 600);
+  library =
+      "calls = []\n" +
+      replaced(kHelper, "    outer, inner =", "    calls.append(1)\n    assert len(calls) < 8\n    outer, inner =");
+  expect_as_fresh(kept, text, options);
+  EXPECT_TRUE(has_error(kept.diagnostics()));
+}
+
 TEST(Kept, OutlivesACancellation) {
   Kept kept("a.py");
   const std::string text = layouts(4)[0];
@@ -194,6 +222,7 @@ TEST(Kept, StatementsThatMeet) {
        "t = " + schedule + "\nt.split(1, 2)"},
       {"text = '''", "def documented():\n    '''Yes.'''"},
       {"x = (1,", "2)"},
+      {"import os; seen = []\nseen.append(1)", "assert len(seen) == 0"},
   };
   const std::string head = kImports + "N = 1000\n" + kProgram + kHelper;
   const std::string kernels = repeated(kSteps, 4);

@@ -65,7 +65,8 @@ class Entries {
     add_load(run_.vm.runtime().steps, run_.vm.limits().steps);
     add_load(run_.vm.runtime().bytes, run_.vm.limits().bytes);
     for (const python::Function* function : run_.functions) {
-      if (!run_.called.contains(function->definition())) run_.footprint.uncalled.push_back(function->origin());
+      if (run_.called.contains(function->definition()) || is_imported(*function)) continue;
+      run_.footprint.uncalled.push_back(function->origin());
     }
   }
 
@@ -151,7 +152,9 @@ class Entries {
         }
       }
     }
-    for (const python::Function* maker : order) run_.footprint.writes.insert("maker " + maker->name());
+    for (const python::Function* maker : order) {
+      if (!is_imported(*maker)) run_.footprint.writes.insert("maker " + maker->name());
+    }
     std::erase_if(order, [](const python::Function* function) { return is_test(*function) || is_imported(*function); });
     return order;
   }
