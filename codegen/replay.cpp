@@ -4,9 +4,12 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "analysis/access/context.h"
 #include "analysis/ir/build.h"
 #include "analysis/lower/edit.h"
 #include "analysis/lower/fold.h"
+#include "analysis/lower/passes.h"
+#include "analysis/lower/refusal.h"
 
 namespace heddle::codegen {
 namespace {
@@ -49,6 +52,24 @@ ir::Stmt with_each_start(const ir::Stmt& stmt, const ir::For& threads) {
   return result;
 }
 
+/// Heddle's shuffles keep the order of the threads, and TVM's do not. Empty unless a reducer may go by that.
+std::optional<lower::Lowered> with_trees(ir::Function function) {
+  const bool may_go_by_order = ir::contains(function.body, [](const ir::Stmt& stmt) {
+    const auto fold = stmt.as<ir::Block>() != nullptr ? lower::read_fold(*stmt.as<ir::Block>()) : std::nullopt;
+    return fold && (fold->results.size() > 1 || fold->results[0].is(ir::Op::Select));
+  });
+  if (!may_go_by_order) return std::nullopt;
+  arith::Prover prover;
+  const ir::Stmt written = function.body;
+  try {
+    function.body =
+        lower::reduce_across_threads(written, access::facts_of(function), prover, lower::Exchange::SharedMemory);
+  } catch (const lower::Refusal&) {
+    return std::nullopt;
+  }
+  return function.body.same(written) ? std::nullopt : std::optional(lower::lower(function, prover));
+}
+
 }  // namespace
 
 std::string_view why_no_replay(std::string_view rule) {
@@ -68,6 +89,7 @@ std::string_view why_no_replay(std::string_view rule, const lower::Lowered& lowe
 }
 
 lower::Lowered lowered_for_replay(std::string_view rule, const ir::Function& scheduled, const lower::Lowered& lowered) {
+  if (rule == "changes-result") return with_trees(scheduled).value_or(lowered);
   if (rule != kUnknownReducer) return lowered;
   // In TE, each thread of a reduction starts from the reducer's identity.
   ir::Function function = scheduled;

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <numeric>
+#include <tuple>
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -51,8 +52,18 @@ class Laws {
   }
 
  private:
-  /// From the positions of a monomial's variables, in order, to its coefficient.
-  using Polynomial = std::map<std::vector<size_t>, double>;
+  /// A variable, or the exponential of the greatest of some variables.
+  struct Factor {
+    bool is_exponential = false;
+    uint32_t vars = 0;  ///< A bit for the position of each.
+
+    bool operator==(const Factor&) const = default;
+    bool operator<(const Factor& other) const {
+      return std::tie(is_exponential, vars) < std::tie(other.is_exponential, other.vars);
+    }
+  };
+  using Monomial = std::map<Factor, int>;  ///< To their powers.
+  using Polynomial = std::map<Monomial, double>;
 
   bool agree(const Expr& a, const Expr& b) const {
     if (ir::equal(a, b)) return true;
@@ -94,7 +105,12 @@ class Laws {
   std::optional<Polynomial> expand(const Expr& expr) const {
     constexpr double kExact = 1 << 24;  // Sums and products of such integers are not rounded.
     if (expr.type().is_bool()) return std::nullopt;
-    if (expr.is(Op::Var) && position(expr) < vars_.size()) return Polynomial{{{position(expr)}, 1}};
+    if (expr.is(Op::Var) && position(expr) < vars_.size())
+      return Polynomial{{Monomial{{Factor{false, 1U << position(expr)}, 1}}, 1}};
+    if (expr.is(Op::Call) && expr.name() == "exp") {
+      Monomial monomial;
+      return raise(expr[0], 1, monomial) ? std::optional(Polynomial{{monomial, 1}}) : std::nullopt;
+    }
     Polynomial result;
     if (is_literal(expr)) {
       result[{}] = expr.is(Op::Int) ? static_cast<double>(*expr.as_int()) : expr.float_value();
@@ -114,12 +130,30 @@ class Laws {
     return llvm::all_of(result, is_exact) ? std::optional(std::move(result)) : std::nullopt;
   }
 
+  static void multiply(Monomial& monomial, const Factor& factor, int power) {
+    if ((monomial[factor] += power) == 0) monomial.erase(factor);
+  }
+
+  /// Multiplies by `exp(exponent * sign)`, if the exponent is a sum of maxima.
+  bool raise(const Expr& exponent, int sign, Monomial& monomial) const {
+    if (exponent.is(Op::Add) || exponent.is(Op::Sub))
+      return raise(exponent[0], sign, monomial) && raise(exponent[1], exponent.is(Op::Add) ? sign : -sign, monomial);
+    Factor factor{true};
+    const bool is_maximum = !ir::contains(exponent, [&](const Expr& part) {
+      if (part.is(Op::Max)) return false;
+      if (position(part) < vars_.size()) factor.vars |= 1U << position(part);
+      return position(part) == vars_.size();
+    });
+    if (is_maximum) multiply(monomial, factor, sign);
+    return is_maximum;
+  }
+
   static Polynomial product(const Polynomial& a, const Polynomial& b) {
     Polynomial result;
     for (const auto& [first, x] : a) {
       for (const auto& [second, y] : b) {
-        std::vector<size_t> monomial;
-        std::merge(first.begin(), first.end(), second.begin(), second.end(), std::back_inserter(monomial));
+        Monomial monomial = first;
+        for (const auto& [factor, power] : second) multiply(monomial, factor, power);
         result[monomial] += x * y;
       }
     }
@@ -140,8 +174,13 @@ bool match(const Expr& pattern, const Expr& expr, ir::VarMap& values) {
     if (!known->second.defined()) known->second = expr;
     return ir::equal(known->second, expr);
   }
-  if (pattern.operands().empty() || pattern.is(Op::Load) || pattern.is(Op::Call)) return ir::equal(pattern, expr);
-  return pattern.op() == expr.op() &&
+  if (pattern.operands().empty() || pattern.is(Op::Load)) return ir::equal(pattern, expr);
+  // A term of 1 leaves no trace in a product.
+  if (pattern.is(Op::Mul) && !expr.is(Op::Mul)) {
+    const size_t unit = pattern[0].is(Op::Var) ? 0 : 1;
+    return match(pattern[unit], ir::int_literal(1, expr.type()), values) && match(pattern[1 - unit], expr, values);
+  }
+  return pattern.op() == expr.op() && (!pattern.is(Op::Call) || pattern.name() == expr.name()) &&
          std::equal(pattern.operands().begin(), pattern.operands().end(), expr.operands().begin(),
                     expr.operands().end(), [&](const Expr& a, const Expr& b) { return match(a, b, values); });
 }
@@ -219,7 +258,12 @@ Freedom freedom_of(const Combiner& combiner, std::span<const Expr> start, arith:
   };
   try {
     if (!laws.hold(f(f(a, b), c), f(a, f(b, c)))) return Freedom::None;
-    const bool is_grouped = counts_once(c) || counts_once(start);
+    bool is_grouped = false;
+    for (unsigned known = 0; !is_grouped && known < 1U << start.size(); ++known) {
+      Tuple e;  // Some parts as they are, and the others as any value.
+      for (size_t i = 0; i < start.size(); ++i) e.push_back((known >> i & 1) != 0 ? start[i] : c[i]);
+      is_grouped = counts_once(e);
+    }
     if (is_grouped && laws.hold(f(a, b), f(b, a))) return Freedom::Order;
     if (!is_grouped) return Freedom::None;
     laws.rule_out_ties();

@@ -31,7 +31,8 @@ enum class Freedom : uint8_t {
 };
 
 /// What is proved of a combiner whose reductions begin with the literals `start`. Those that only compare and choose
-/// are decided for every order of their operands, and polynomials by their coefficients.
+/// are decided for every order of their operands, and polynomials, also in exponentials of maxima, by their
+/// coefficients.
 Freedom freedom_of(const Combiner& combiner, std::span<const ir::Expr> start, arith::Prover& prover);
 
 /// The ways to read `steps` as a combiner of the accumulators and a term.

@@ -90,6 +90,8 @@ class Evaluator {
  public:
   Evaluator(Program& before, Program& after, bool one_text) : before_(before), after_(after), one_text_(one_text) {}
 
+  void use_ties() { series_ = {Probe::kTies, Probe::kEnd}; }
+
   std::optional<WrongElement> follow(std::span<const Doubt> doubts) {
     budget_ = kAimedBudget;
     for (const Doubt& doubt : doubts.first(std::min(doubts.size(), kMaxDoubts))) {
@@ -98,14 +100,14 @@ class Evaluator {
     return std::nullopt;
   }
 
-  std::optional<WrongElement> scan() {
+  std::optional<WrongElement> scan(int64_t budget = kBlindBudget) {
     // Small and all different; and equal, just past the commonest tile.
     std::vector<Assignment> sizes = {after_.sizes_at({}), after_.sizes_at({}, 35, 0)};
     if (sizes[0].empty()) sizes.pop_back();
     const std::vector<ir::Buffer> outputs = outputs_of(before_.model(), after_.model());
     for (const Assignment& values : sizes) {
       for (const ir::Buffer& output : outputs) {
-        budget_ = kBlindBudget / std::ssize(sizes) / std::ssize(outputs);
+        budget_ = budget / std::ssize(sizes) / std::ssize(outputs);
         if (std::optional<WrongElement> wrong = scan(values, output)) return wrong;
       }
     }
@@ -183,7 +185,7 @@ class Evaluator {
       if (element[i] < 0 || element[i] >= arith::evaluate(buffer->shape[i], sizes)) return std::nullopt;
     }
     WrongElement wrong{sizes, buffer, element};
-    for (int inputs = 0; inputs < Probe::kInputs; ++inputs) {
+    for (int inputs = series_.first; inputs < series_.second; ++inputs) {
       if (!spend(after_, sizes, [&](Probe& probe) { wrong.found = probe.final_value(buffer, element, inputs); })) break;
       if (wrong.found.standing == Sample::Standing::Unwritten) return wrong;
       if (one_text_) break;
@@ -215,10 +217,17 @@ class Evaluator {
   Program& before_;
   Program& after_;
   bool one_text_;
+  std::pair<int, int> series_ = {0, Probe::kInputs};
   int64_t budget_ = 0;
 };
 
 }  // namespace
+
+std::optional<WrongElement> wrong_on_ties(Program& before, Program& after) {
+  Evaluator evaluator(before, after, false);
+  evaluator.use_ties();
+  return evaluator.scan(kAimedBudget);
+}
 
 Meaning compare(Program& before, Program& after, bool one_text) {
   // A shorter life makes no difference to a buffer whose reads all follow a write within it.
@@ -229,7 +238,9 @@ Meaning compare(Program& before, Program& after, bool one_text) {
   }
   Equivalence equivalence(before.flow(), after.flow(), after.prover());
   if (has_same_outputs(equivalence, before.model(), after.model()))
-    return {.truth = equivalence.tie() ? Truth::Unknown : Truth::Proved, .doubt = equivalence.tie()};
+    return {.truth = equivalence.tie() ? Truth::Unknown : Truth::Proved,
+            .doubt = equivalence.tie(),
+            .is_same_but_for_ties = equivalence.tie().has_value()};
 
   std::vector<Doubt> doubts = after.flow().doubts();
   doubts.resize(std::min(doubts.size(), kMaxDoubts / 2));

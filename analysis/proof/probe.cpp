@@ -208,6 +208,7 @@ Sample Probe::initial(const ir::Buffer& parameter, const Element& element, int i
   uint64_t seed = position;
   for (const int64_t index : element) seed = (seed + 1) * 0x9E3779B97F4A7C15ULL + static_cast<uint64_t>(index);
   if (!parameter->type.is_scalar()) throw Inconclusive();
+  if (inputs >= kTies) return Sample::one_of_few(parameter->type, seed * kEnd + inputs);
   // In one set, every other parameter is negative, and so are the products of two.
   return Sample::input(parameter->type, seed, inputs == 3 ? 1 + static_cast<int>(position % 2) : inputs);
 }

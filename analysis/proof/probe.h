@@ -28,6 +28,9 @@ class Probe {
   static constexpr int kInputs = Sample::kSeries;
   /// In place of a set of inputs: they stay symbols, and values are the Terms that `use` has given.
   static constexpr int kSymbols = kInputs;
+  /// The sets from here to `kEnd` have so few values that they often tie. On the others, a tie makes a value doubtful.
+  static constexpr int kTies = kSymbols + 1;
+  static constexpr int kEnd = kTies + 4;
 
   Probe(const Model& model, arith::Assignment sizes) : model_(model), sizes_(std::move(sizes)) {}
 
@@ -73,7 +76,7 @@ class Probe {
   int64_t budget_ = 0;
   std::unordered_map<const Access*, Search> searches_;
   std::map<std::pair<Key, Element>, std::optional<Instance>> writers_;
-  std::array<std::map<Key, Sample>, kInputs + 1> values_;
+  std::array<std::map<Key, Sample>, kEnd> values_;
   Terms* terms_ = nullptr;
   std::vector<Miss> misses_;
 };

@@ -108,6 +108,11 @@ Sample Sample::input(ir::Type type, uint64_t seed, int series) {
   return sample;
 }
 
+Sample Sample::one_of_few(ir::Type type, uint64_t seed) {
+  const int64_t value = std::min(input(ir::kInt32, seed, 0).integer % 3 + 1, type.is_bool() ? int64_t{1} : 3);
+  return type.is_float() ? of_real(static_cast<double>(value)) : Sample{.integer = value};
+}
+
 Sample apply(const ir::Expr& expr, std::span<const Sample> operands) {
   Sample result = expr.is(Op::Call) ? call(expr, operands) : compute(expr, operands);
   const auto by_standing = [](const Sample& a, const Sample& b) { return a.standing < b.standing; };

@@ -34,6 +34,9 @@ struct Sample {
   /// A made-up input, the same for the same seed and series.
   static Sample input(ir::Type type, uint64_t seed, int series);
 
+  /// 1, 2 or 3, as if it were a literal.
+  static Sample one_of_few(ir::Type type, uint64_t seed);
+
   bool is_known() const { return standing <= Standing::Input; }
 };
 

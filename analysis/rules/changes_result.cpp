@@ -126,9 +126,29 @@ bool keeps_first_layout(State& state) {
   return proof::compare(before, Proofs::of(state).program(Allocation::Placed), false).truth == arith::Truth::Proved;
 }
 
+/// Either of two equal terms is a right answer to most who ask for an argmax, so this is no error.
+std::optional<Fault> changed_ties(State& state, const proof::Doubt& doubt) {
+  State& before = state.reference.state != nullptr ? *state.reference.state : state;
+  const std::optional<WrongElement> wrong = proof::wrong_on_ties(
+      Proofs::of(before).program(Allocation::Declared, Threads::Serial), Proofs::of(state).program_in_real_order());
+  if (!wrong || !wrong->writer) return std::nullopt;
+  Fault fault = changed(*wrong, std::nullopt);
+  fault.diagnostic.message = concat("the schedule changes which of two equal terms the reducer picks for ",
+                                    element_name(wrong->buffer, wrong->element));
+  fault.diagnostic.notes.push_back(
+      {"it goes by the order in which it meets them; without ties, the result is proved", doubt.origin});
+  fault.diagnostic.help = "have the reducer break ties by the index";
+  fault.key = "ties";
+  fault.may_be_meant = true;
+  return fault;
+}
+
 Faults faults_of(State& state, Allocation allocation, Threads threads) {
   const proof::Meaning meaning = compare(state, allocation, threads);
   if (meaning.truth == arith::Truth::Proved) return {};
+  if (meaning.is_same_but_for_ties && threads == Threads::Launched) {
+    if (std::optional<Fault> fault = changed_ties(state, *meaning.doubt)) return {*std::move(fault)};
+  }
   if (!meaning.wrong) {
     if (std::optional<Fault> cause = threads == Threads::Launched ? Proofs::of(state).unproved_reducer() : std::nullopt)
       return {*std::move(cause)};

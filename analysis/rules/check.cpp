@@ -130,10 +130,10 @@ class Checker {
     const bool by_schedule = blame(fault, request_.history, request_.function, [&](const ir::Function& earlier) {
       return has_fault(rule, state_of(earlier), fault);
     });
-    const bool may_not_happen = (fault.only_on_gpu && request_.destination != Destination::Cuda) ||
-                                (fault.only_in_tvm && !request_.build.known()) ||
-                                !request_.releases.within(fault.releases) ||
-                                (!by_schedule && !is_at_all_sizes(fault, rule));
+    const bool may_not_happen =
+        fault.may_be_meant || (fault.only_on_gpu && request_.destination != Destination::Cuda) ||
+        (fault.only_in_tvm && !request_.build.known()) || !request_.releases.within(fault.releases) ||
+        (!by_schedule && !is_at_all_sizes(fault, rule));
     if (may_not_happen) fault.diagnostic.severity = Severity::Warning;
     if (request_.build.known()) fault.diagnostic.notes.push_back({"it is built here", request_.build});
   }

@@ -90,14 +90,16 @@ bool is_across_threads(const ir::Block& block, const proof::Model& model) {
   });
 }
 
-/// The function with its reductions across threads lowered, unless the model takes them all rightly as wholes.
-std::optional<ir::Function> lowered_if_needed(ir::Function function, const proof::Model& model, arith::Prover& prover) {
-  const auto is_mistaken = [&](const ir::Stmt& stmt) {
+/// Whether the model takes each reduction across threads rightly as a whole.
+bool takes_as_wholes(const ir::Function& function, const proof::Model& model, arith::Prover& prover) {
+  return !ir::contains(function.body, [&](const ir::Stmt& stmt) {
     const auto* block = stmt.as<ir::Block>();
     return block != nullptr && is_across_threads(*block, model) &&
            (!is_plain(*block, prover) || !shares_rightly(model, *block, prover));
-  };
-  if (!ir::contains(function.body, is_mistaken)) return std::nullopt;
+  });
+}
+
+std::optional<ir::Function> with_trees(ir::Function function, arith::Prover& prover) {
   try {
     function.body =
         lower::reduce_across_threads(function.body, access::facts_of(function), prover, lower::Exchange::SharedMemory);
@@ -133,22 +135,30 @@ Proofs& Proofs::of(State& state) {
   return *state.proofs;
 }
 
+std::unique_ptr<proof::Program> Proofs::make(ir::Function function, Allocation allocation,
+                                             proof::Threads threads) const {
+  if (allocation == Allocation::Placed)
+    function.body = lower::place_buffers(lower::guard_inits(function.body), release_).body;
+  function.body = lane_by_lane(function.body);
+  return std::make_unique<proof::Program>(function, threads, prover_);
+}
+
 proof::Program& Proofs::program(Allocation allocation, proof::Threads threads) {
   std::unique_ptr<proof::Program>& known =
       programs_.at(static_cast<size_t>(allocation) * 2 + static_cast<size_t>(threads));
   if (known) return *known;
-  const auto make = [&](ir::Function function, proof::Threads kind) {
-    if (allocation == Allocation::Placed)
-      function.body = lower::place_buffers(lower::guard_inits(function.body), release_).body;
-    function.body = lane_by_lane(function.body);
-    return std::make_unique<proof::Program>(function, kind, prover_);
-  };
-  known = make(function_, threads);
-  if (allocation == Allocation::Declared) return *known;
-  if (const std::optional<ir::Function> lowered = lowered_if_needed(function_, known->model(), prover_)) {
-    known = make(*lowered, proof::Threads::Lowered);
-  }
+  known = make(function_, allocation, threads);
+  if (allocation == Allocation::Declared || takes_as_wholes(function_, known->model(), prover_)) return *known;
+  if (const std::optional<ir::Function> lowered = with_trees(function_, prover_))
+    known = make(*lowered, allocation, proof::Threads::Lowered);
   return *known;
+}
+
+proof::Program& Proofs::program_in_real_order() {
+  if (!in_real_order_)
+    in_real_order_ =
+        make(with_trees(function_, prover_).value_or(function_), Allocation::Placed, proof::Threads::Lowered);
+  return *in_real_order_;
 }
 
 const std::vector<proof::Race>& Proofs::races(State& state) {

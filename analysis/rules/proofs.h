@@ -21,6 +21,8 @@ class Proofs {
 
   /// Throws proof::Unmodelled.
   proof::Program& program(Allocation allocation, proof::Threads threads = proof::Threads::Launched);
+  /// The placed one, with each reduction across threads in the order of a tree, as TVM has it.
+  proof::Program& program_in_real_order();
   const std::vector<proof::Race>& races(State& state);
   /// What a proof lacks, if a reduction across threads has a reducer that is not known to take terms in any order.
   std::optional<Fault> unproved_reducer();
@@ -29,10 +31,13 @@ class Proofs {
       : function_(function), release_(release), prover_(prover) {}
 
  private:
+  std::unique_ptr<proof::Program> make(ir::Function function, Allocation allocation, proof::Threads threads) const;
+
   ir::Function function_;
   Release release_;
   arith::Prover& prover_;
   std::array<std::unique_ptr<proof::Program>, 4> programs_;
+  std::unique_ptr<proof::Program> in_real_order_;
   std::unique_ptr<proof::Program> synchronized_;
   std::optional<std::vector<proof::Race>> races_;
 };

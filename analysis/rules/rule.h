@@ -65,6 +65,7 @@ struct Fault {
   bool only_on_gpu = false;
   /// Heddle's own kernels avoid it, so it is an error only if the script has TVM build them.
   bool only_in_tvm = false;
+  bool may_be_meant = false;            ///< It is blamed like any error, and then shown as a warning.
   Releases releases = Releases::all();  ///< Those that have it.
 };
 

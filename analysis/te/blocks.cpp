@@ -41,7 +41,7 @@ ir::Stmt update_of(const Operation& op, bool names_terms) {
   const Reducer& reducer = op.reduction->reducer;
   const auto is_variable = [](const Expr& operand) { return operand.is(ir::Op::Var); };
   const bool is_plain = reducer.results.size() == 1 && ir::is_binary(reducer.results[0].op()) &&
-                        llvm::all_of(reducer.results[0].operands(), is_variable);
+                        !reducer.results[0].is(ir::Op::Sub) && llvm::all_of(reducer.results[0].operands(), is_variable);
   std::vector<Expr> terms = op.values;
   const size_t lets = names_terms && !is_plain ? terms.size() : 0;
   for (size_t i = 0; i < lets; ++i) terms[i] = ir::Var(reducer.right[i].name(), terms[i].type(), op.origin);

@@ -65,14 +65,14 @@ def argmax(X: T.Buffer((8, 8), "int8"), Best: T.Buffer((1,), "int8"), Place: T.B
             with T.init():
                 Best[0] = T.int8(-1)
                 Place[0] = -1
-            Place[0] = T.Select(Best[0] >= X[vi, vj], Place[0], vi * 8 + vj)  # expect: hint[unproved]
+            Place[0] = T.Select(Best[0] >= X[vi, vj], Place[0], vi * 8 + vj)
             Best[0] = T.max(Best[0], X[vi, vj])
 
 
-def test_either_of_two_ties_is_right():
+def test_another_of_two_ties_is_no_error():
     sch = tvm.tir.Schedule(argmax)
     i, j = sch.get_loops("argmax")
-    sch.reorder(j, i)
+    sch.reorder(j, i)  # expect: warning[changes-result]
 
 
 @T.prim_func

@@ -25,6 +25,12 @@ def test_a_sum_that_saturates():
     tvm.build(s, arguments, "cuda")
 
 
+def test_a_difference():
+    s, Out, k, arguments = by_rows(lambda a, b: a - b, zero, lambda x, k: x)
+    s[Out].bind(s[Out].split(k, 32)[1], te.thread_axis("threadIdx.x"))  # expect: error[changes-result]
+    tvm.build(s, arguments, "cuda")
+
+
 def test_a_reducer_that_overflows_on_common_inputs():
     s, Out, k, arguments = by_rows(lambda a, b: a * a + b, zero, lambda x, k: x)
     s[Out].bind(s[Out].split(k, 32)[1], te.thread_axis("threadIdx.x"))  # expect: error[changes-result]
@@ -53,9 +59,9 @@ def test_ties_go_by_the_order():
             lambda x, y: (tir.Select(x[1] >= y[1], x[0], y[0]), te.max(x[1], y[1])),
             lambda place, value: (tir.const(-1, place), te.min_value(value)),
         )
-        Place, Best = te.compute((1,), lambda _: argmax((k.var, X[k]), axis=k), name="Out")  # expect: hint[unproved]
+        Place, Best = te.compute((1,), lambda _: argmax((k.var, X[k]), axis=k), name="Out")
         s = te.create_schedule(Place.op)
-        s[Place].bind(s[Place].split(k, 8)[1], te.thread_axis("threadIdx.x"))
+        s[Place].bind(s[Place].split(k, 8)[1], te.thread_axis("threadIdx.x"))  # expect: warning[changes-result]
         tvm.build(s, [X, Place, Best], "cuda")
 
 

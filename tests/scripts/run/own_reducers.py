@@ -20,6 +20,15 @@ def complex_product(x, y):
     return x[0] * y[0] - x[1] * y[1], x[0] * y[1] + x[1] * y[0]
 
 
+def online_softmax(x, y):
+    peak = te.max(x[0], y[0])
+    return peak, x[1] * te.exp(x[0] - peak) + y[1] * te.exp(y[0] - peak)
+
+
+def nothing_yet(peak, total):
+    return te.min_value(peak), tir.const(0, total)
+
+
 def nowhere(place, value):
     return tir.const(-1, place), te.min_value(value)
 
@@ -45,6 +54,7 @@ def across_threads(s, Out, axis):
 ANY_ORDER = [
     (first_greatest, nowhere, lambda x, k: (k, x)),
     (lambda a, b: a + b - a * b, lambda kind: tir.const(0, kind), lambda x, k: x * x * 0.1),
+    (online_softmax, nothing_yet, lambda x, k: (x, x * x)),
     (complex_product, one, lambda x, k: (1 + x * 0.1, x * x * 0.1)),
 ]
 
@@ -58,8 +68,12 @@ for length in [3, 70, te.var("n")]:
         across_threads(s, Out, s[Out].split(k, factor=32)[1])
         tvm.lower(s, arguments)
 
-# Runs of neighbours keep the order of the terms.
 for length in [70, te.var("n")]:
+    # Runs of neighbours keep the order of the terms.
     s, Out, k, arguments = by_rows(earliest_met, nowhere, lambda x, k: (k, x), length)
     s.rfactor(Out, s[Out].split(k, factor=16)[0])
+    tvm.lower(s, arguments)
+
+    s, Out, k, arguments = by_rows(online_softmax, nothing_yet, lambda x, k: (x, tir.const(1, "float32")), length)
+    s.rfactor(Out, s[Out].split(k, factor=16)[1])
     tvm.lower(s, arguments)
