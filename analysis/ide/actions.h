@@ -5,7 +5,7 @@
 
 #include "analysis/ide/file.h"
 
-/// Code actions. The edits of a fix are in order and do not overlap. Both calls analyze edited texts, so they cost a
+/// Code actions. The edits of a fix are in order and do not overlap. Each call analyzes edited texts, so it costs a
 /// few checks of the file and may throw Cancelled.
 namespace heddle::ide {
 
@@ -16,11 +16,15 @@ struct Action {
 };
 
 /// The fixes of the diagnostics that touch the bytes from `begin` to `end`, both included. With each, the file loses
-/// that finding and gains no error by it.
+/// that finding and gains no error by it; but a right name may bring to light the errors that the wrong one hid.
 std::vector<Action> actions(const File& file, uint32_t begin, uint32_t end);
 
 /// The safe fixes of some of the analysis's diagnostics as one, but for those that overlap an earlier one or that do
 /// not work together with the earlier ones. Empty if none is left.
 std::optional<Fix> fix_all(const File& file, const Diagnostics& diagnostics);
+
+/// For a report: gives a checked fix to those of the analysis's diagnostics that have none, errors first, as far as a
+/// few checks go.
+void add_fixes(const File& file, Diagnostics& diagnostics);
 
 }  // namespace heddle::ide

@@ -24,8 +24,8 @@ struct Completion {
   Edit edit;
 };
 
-/// The best come first. Empty on what is not TVM's. The statement at the offset need not parse. Where the analysis
-/// did not reach it, the file is analyzed again without it, which may throw Cancelled.
+/// The best come first. Empty on what is not TVM's. The statement at the offset need not parse. The script is
+/// evaluated again, though not checked, which may throw Cancelled.
 std::vector<Completion> complete(const File& file, uint32_t offset);
 
 }  // namespace heddle::ide

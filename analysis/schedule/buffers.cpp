@@ -4,9 +4,11 @@
 #include <array>
 
 #include "analysis/access/regions.h"
+#include "analysis/base/suggest.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/ir/thread.h"
+#include "analysis/ir/thread_names.h"
 
 namespace heddle::schedule {
 namespace {
@@ -59,13 +61,10 @@ std::string checked_scope(const Call& call, std::string_view storage_scope) {
   if (storage_scope.empty()) return "global";
   if (ir::parse_storage(storage_scope)) return std::string(storage_scope);
 
-  const std::array<std::string, 8> usual{"global", "shared",        "shared.dyn",    "warp",
-                                         "local",  "wmma.matrix_a", "wmma.matrix_b", "wmma.accumulator"};
-  const auto close = closest_name(storage_scope, usual);
   call.refuse({.rule = "unknown-scope",
                .message = concat("there is no storage scope named ", quote(storage_scope)),
-               .help = close ? concat("did you mean ", quote(*close), "?")
-                             : concat("the usual scopes are ", join(usual, ", "))});
+               .help = suggest(storage_scope, ir::kUsualScopes,
+                               concat("the usual scopes are ", join(ir::kUsualScopes, ", ")))});
 }
 
 ir::BufferInfo in_scope(const Call& call, const ir::Buffer& buffer, std::string_view storage_scope) {

@@ -1,5 +1,7 @@
+#include "analysis/base/suggest.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/thread.h"
+#include "analysis/ir/thread_names.h"
 #include "analysis/schedule/dataflow.h"
 #include "analysis/schedule/primitives.h"
 
@@ -38,16 +40,11 @@ void run_at_once(Call call, const LoopHandle& handle, ir::LoopKind kind) {
 }
 
 [[noreturn]] void refuse_axis(const Call& call, std::string_view tag) {
-  std::vector<std::string> tags;
-  for (const char* level : {"blockIdx.", "threadIdx.", "vthread."}) {
-    for (const char dimension : {'x', 'y', 'z'}) tags.push_back(concat(level, dimension));
-  }
-  const auto close = closest_name(tag, tags);
-  call.refuse({.rule = "unknown-thread-axis",
-               .message = concat("there is no thread axis named ", quote(tag)),
-               .help = close ? concat("did you mean ", quote(*close), "?")
-                             : "the axes are blockIdx, threadIdx and vthread, each with .x, .y or .z",
-               .raises = Refusal::Raises::InternalError});
+  call.refuse(
+      {.rule = "unknown-thread-axis",
+       .message = concat("there is no thread axis named ", quote(tag)),
+       .help = suggest(tag, ir::kThreadAxes, "the axes are blockIdx, threadIdx and vthread, each with .x, .y or .z"),
+       .raises = Refusal::Raises::InternalError});
 }
 
 }  // namespace

@@ -5,10 +5,12 @@
 #include <llvm/ADT/STLExtras.h>
 
 #include "analysis/base/limit.h"
+#include "analysis/base/suggest.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/ir/intrinsic.h"
 #include "analysis/ir/thread.h"
+#include "analysis/ir/thread_names.h"
 #include "analysis/ir/visit.h"
 #include "analysis/te/lookup.h"
 #include "analysis/te/relations.h"
@@ -170,7 +172,8 @@ void check_thread(const Call& call, const Axis& thread) {
   }
   if (!ir::parse_thread_axis(thread.thread) && thread.thread != "pipeline") {
     throw refusal("unknown-thread-axis", concat("TVM has no thread axis ", quote(thread.thread)), call.origin,
-                  R"(use "blockIdx" or "threadIdx" with ".x", ".y" or ".z", or "vthread")");
+                  suggest(thread.thread, ir::kThreadAxes,
+                          R"(use "blockIdx" or "threadIdx" with ".x", ".y" or ".z", or "vthread")"));
   }
 }
 
@@ -195,7 +198,7 @@ size_t find_leaf(const Schedule& schedule, StageId id, const Axis& axis, Origin 
 void check_scope(const std::string& scope, Origin origin) {
   if (scope.empty() || ir::parse_storage(scope)) return;
   throw refusal("unknown-scope", concat("TVM has no storage scope ", quote(scope)), origin,
-                R"(use "global", "shared", "warp" or "local")");
+                suggest(scope, ir::kUsualScopes, R"(use "global", "shared", "warp" or "local")"));
 }
 
 std::array<Axis, 2> split(const Call& call, const Axis& axis, SplitBy by, const Expr& count, bool guarded) {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "analysis/base/text.h"
+#include "analysis/ide/actions.h"
 #include "server/cli/commands.h"
 #include "server/config.h"
 #include "server/failure.h"
@@ -55,8 +56,12 @@ class Check {
     std::string text;
     try {
       const Script script = Script::load(path);
-      driver::Analysis analysis = script.analyze(options_for(path, config, options_of(arguments_)));
-      analysis.diagnostics = reported(script.source(), std::move(analysis.diagnostics), config);
+      driver::Options options = options_for(path, config, options_of(arguments_));
+      options.traces = arguments_.format == Format::Json;  // For the fixes, which only JSON has.
+      driver::Analysis analysis = script.analyze(options);
+      Diagnostics shown = reported(script.source(), analysis.diagnostics, config);
+      if (options.traces) ide::add_fixes({script.source(), analysis, options}, shown);
+      analysis.diagnostics = std::move(shown);
       summary_.add(analysis);
       if (arguments_.require_complete) require_complete(script.source(), analysis);
       if (arguments_.format == Format::Json) {
