@@ -1,11 +1,16 @@
 // Finds and reads the configuration. This is the one file that includes toml++.
 
+// Some text that is not TOML breaks the assertions of toml++ 3.3, which NDEBUG would turn into assumptions. Without
+// either, it gets an ordinary error.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_cast<void>(0)
+#define TOML_ENABLE_FORMATTERS 0
+
 #include <array>
 #include <filesystem>
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
-#define TOML_ENABLE_FORMATTERS 0
 #include <toml++/toml.h>
 
 #include "analysis/base/text.h"

@@ -64,7 +64,6 @@ Words sort_words(std::span<const std::string> words) {
 }
 
 const CommandInfo& find_command(const std::string& name) {
-  if (name == "explain") reject_absent("the command explain");
   std::vector<std::string> names;
   for (const CommandInfo& info : command_table()) {
     if (info.name == name) return info;
@@ -103,7 +102,8 @@ void check_operands(const CommandInfo& command, Arguments& arguments) {
     if (count == 0) arguments.paths = {"."};
     return;
   }
-  const size_t wanted = command.operands.empty() ? 0 : 1;
+  const bool wants_none = command.command == Command::Explain && (count == 0 || arguments.all_rules);
+  const size_t wanted = command.operands.empty() || wants_none ? 0 : 1;
   if (count < wanted) throw Failure("name a script" + usage);
   if (count > wanted) throw Failure(concat("unexpected argument ", quote(arguments.paths[wanted]), usage));
   if (command.command == Command::Build && arguments.folder.empty()) throw Failure("name a folder to write to" + usage);

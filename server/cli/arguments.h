@@ -13,7 +13,7 @@
 /// The command line, read and validated. One table of commands and one of options feed both the parser and the help.
 namespace heddle::server {
 
-enum class Command : uint8_t { Check, Show, Build, Run, Lsp, Help, Version };
+enum class Command : uint8_t { Check, Show, Build, Run, Lsp, Explain, Help, Version };
 enum class Format : uint8_t { Full, Concise, Json };
 enum class Stage : uint8_t { Schedule, Bounds, Lowered, Cuda };
 enum class Device : uint8_t { Auto, Gpu, Sim };
@@ -24,7 +24,7 @@ using Assignment = std::pair<std::string, std::string>;
 struct Arguments {
   Command command = Command::Help;
   std::optional<Command> help_topic;
-  std::vector<std::string> paths;
+  std::vector<std::string> paths;  ///< For `explain`, the rule.
   std::optional<std::string> config;
   std::optional<Release> release;
   std::vector<std::string> archs;  ///< Only `build` takes more than one.
@@ -51,6 +51,8 @@ struct Arguments {
   bool no_guard_zones = false;
 
   bool verbose = false;
+
+  bool all_rules = false;
 };
 
 /// Reads the words after the program's name. Throws a Failure for what it does not know, and for what this version does

@@ -2,9 +2,12 @@
 
 #include <new>
 
+#include <llvm/Support/FormatVariadic.h>
 #include <unistd.h>
 
 #include "analysis/base/text.h"
+#include "analysis/rules/catalog.h"
+#include "server/cli/options.h"
 #include "server/config.h"
 #include "server/failure.h"
 #include "server/lsp/server.h"
@@ -15,6 +18,20 @@
 
 namespace heddle::server {
 namespace {
+
+std::string explain(const Arguments& arguments) {
+  if (arguments.all_rules) return rules::reference();
+  if (!arguments.paths.empty()) {
+    const std::string& name = arguments.paths.front();
+    if (rules::find_rule(name) == nullptr) reject_unknown("rule", name, rules::rule_names());
+    return rules::explanation(name);
+  }
+  std::string list;
+  for (const rules::RuleInfo& rule : rules::catalog()) {
+    list += llvm::formatv("{0,-25}{1,-9}{2}\n", rule.name, name_of(rule.severity), rule.summary).str();
+  }
+  return list;
+}
 
 Exit dispatch(const Arguments& arguments) {
   switch (arguments.command) {
@@ -28,6 +45,9 @@ Exit dispatch(const Arguments& arguments) {
       return run(arguments);
     case Command::Lsp:
       return lsp::serve(options_of(arguments), arguments.config, arguments.verbose) ? Exit::Clean : Exit::Errors;
+    case Command::Explain:
+      print(explain(arguments));
+      break;
     case Command::Help:
       print(help_text(arguments.help_topic));
       break;

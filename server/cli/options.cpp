@@ -64,7 +64,7 @@ void set_flag(Arguments& arguments, const std::string& /*value*/) {
   arguments.*Member = true;
 }
 
-constexpr std::array<CommandInfo, 5> kCommands{{
+constexpr std::array<CommandInfo, 6> kCommands{{
     {Command::Check, "check", "[PATH...]", "Report what is wrong with the schedules in files and folders",
      "A folder stands for the .py files below it. The default is the current folder."},
     {Command::Show, "show", "FILE[:LINE]", "Print a script's programs as scheduled, as lowered or as CUDA",
@@ -77,6 +77,8 @@ constexpr std::array<CommandInfo, 5> kCommands{{
      "random data."},
     {Command::Lsp, "lsp", "", "Serve editors over the Language Server Protocol",
      "It speaks on standard input and output, and logs to standard error."},
+    {Command::Explain, "explain", "[RULE]", "Say what a rule means, with an example",
+     "Without RULE, it lists the rules."},
 }};
 
 using Word = const std::string&;
@@ -120,6 +122,7 @@ constexpr auto kOptions = std::to_array<OptionInfo>({
      set_flag<&Arguments::replay>},
     {"--verbose", "", kLsp, "Log each message and each analysis", set_flag<&Arguments::verbose>},
     {"--stdio", "", kLsp, "Use standard input and output, as it does anyway", [](Arguments& /*to*/, Word /*word*/) {}},
+    {"--all", "", bit_of(Command::Explain), "Explain every rule", set_flag<&Arguments::all_rules>},
     {"--tvm-version", "VERSION", kAll, "Such as 0.19; else the newest release that accepts the script",
      [](Arguments& to, Word word) { to.release = release_setting(word); }},
     {"--arch", "ARCH", kAll, "Such as sm_90; else the script's target, else sm_80. build takes several", add_arch},

@@ -83,7 +83,6 @@ TEST(Arguments, NamesWhatIsWrong) {
 
 TEST(Arguments, RefusesWhatThisVersionLacks) {
   const std::vector<std::vector<std::string>> cases = {
-      {"explain"},
       {"check", "--fix"},
       {"check", "--unsafe-fixes"},
       {"check", "--diff"},

@@ -42,7 +42,8 @@ void forget(Interpreter& vm, Scope& scope, Unknown* cause) {
 
 }  // namespace
 
-Importer::Importer(ImportOptions options) : options_(std::move(options)) {}
+Importer::Importer(ImportOptions options, std::string modelled)
+    : options_(std::move(options)), modelled_(std::move(modelled)) {}
 
 std::string Importer::absolute(std::string_view path) const {
   llvm::SmallString<128> result(path.starts_with('/') ? std::string(path) : inside(folder_of(options_.path), path));
@@ -57,12 +58,18 @@ void Importer::add_folder(std::string_view folder, bool first) {
   folders_.insert(first ? folders_.begin() : folders_.end(), path);
 }
 
+std::string Importer::top_package_of(const std::string& file) {
+  std::string top;
+  for (std::string next = folder_of(file); next != "/" && !package_at(next).file.empty(); next = folder_of(next)) {
+    top = next;
+  }
+  return top;
+}
+
 /// Python searches a script's own folder; pytest and `python -m` search the one above its outermost package.
 void Importer::reset_folders() {
   folders_ = {folder_of(options_.path)};
-  std::string root = folders_.front();
-  while (root != "/" && !package_at(root).file.empty()) root = folder_of(root);
-  add_folder(root, /*first=*/false);
+  if (const std::string top = top_package_of(options_.path); !top.empty()) add_folder(folder_of(top), /*first=*/false);
   for (const std::string& folder : options_.roots) add_folder(folder, /*first=*/false);
 }
 
@@ -103,6 +110,7 @@ std::vector<Importer::Part> Importer::parts_below(std::string folder, std::strin
 
 std::vector<Importer::Part> Importer::locate(std::string_view name, const std::string& importing_file) {
   if (const size_t dots = std::min(name.find_first_not_of('.'), name.size()); dots > 0) {
+    if (top_package_of(importing_file).ends_with("/" + modelled_)) return {};
     std::string folder = importing_file;
     for (size_t i = 0; i < dots; ++i) folder = folder_of(folder);
     std::vector<Part> parts = parts_below(folder, name.substr(dots));
@@ -201,6 +209,9 @@ void Importer::run(Interpreter& vm, const std::string& path, Scope& scope) {
   if (const Diagnostics& errors = tree->second.diagnostics; !errors.empty()) {
     gaps_.push_back(vm.make<Unknown>(concat(quote(source->path()), " has a syntax error: ", errors.front().message),
                                      errors.front().origin));
+  }
+  if (source->text().find("sys.modules") != std::string_view::npos) {
+    scope.opened_by = not_modelled(vm, "what is put into sys.modules");
   }
   const Counted deeper(depth_);
   const syntax::Body& body = tree->second.module.body;

@@ -21,7 +21,8 @@ class Importer {
   static constexpr size_t kMaxFiles = 256;
   static constexpr size_t kMaxBytes = size_t{8} << 20;
 
-  explicit Importer(ImportOptions options);
+  /// The files of `modelled`, a package that the host has, are not run even for a relative import from among them.
+  Importer(ImportOptions options, std::string modelled);
 
   Imports& record() { return record_; }
 
@@ -50,6 +51,8 @@ class Importer {
   std::vector<Part> parts_below(std::string folder, std::string_view name);
   /// As many of the name's parts as lead to a file. Those of a relative name follow the package that its dots mean.
   std::vector<Part> locate(std::string_view name, const std::string& importing_file);
+  /// The folder of the outermost package that the file is in. Empty if it is in none.
+  std::string top_package_of(const std::string& file);
   void reset_folders();
 
   Scope& load(Interpreter& vm, const Part& part, const std::string& name);
@@ -58,6 +61,7 @@ class Importer {
   void give_up(Interpreter& vm, Scope& scope, std::string reason);
 
   ImportOptions options_;
+  std::string modelled_;
   Imports record_;
   std::map<std::string, syntax::Parsed> trees_;
   std::map<const Source*, std::string> paths_;

@@ -93,8 +93,13 @@ void Evaluator::run_import_from(const syntax::ImportFrom& node) {
     const std::string& name = alias.name.text;
     if (name == "*") return import_all(module);
     std::optional<Value> member = member_to_import(vm_, module, name);
-    if (!member) member = vm_.import_module(concat(path, node.module.text.empty() ? "" : ".", name));
-
+    if (!member) {
+      member = vm_.import_module(concat(path, node.module.text.empty() ? "" : ".", name));
+      const auto* own = member->unknown() != nullptr ? module.as<Scope>() : nullptr;
+      if (own != nullptr && own->opened_by == nullptr) {
+        member = vm_.unknown(concat(quote(path), " was not seen to define ", quote(name)));
+      }
+    }
     bind_import(alias.alias.text.empty() ? name : alias.alias.text, *member);
   }
 }
@@ -114,7 +119,7 @@ void Evaluator::import_all(Value module) {
   if (module.as<Scope>() != nullptr && all.as_sequence() != nullptr) return;
   // A native module may have more names than it lists.
   Unknown* opener = module.unknown() != nullptr ? vm_.derive(*module.unknown()) : not_modelled(vm_, "a star import");
-  opener->only_reads = module.unknown() != nullptr && module.unknown()->only_reads &&
+  opener->only_reads = all.unknown() != nullptr && all.unknown()->only_reads &&
                        (scope_.opened_by == nullptr || scope_.opened_by->only_reads);
   scope_.opened_by = opener;
 }

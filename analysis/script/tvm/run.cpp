@@ -271,6 +271,12 @@ void Run::function_called(Interpreter&, python::Function& function, const python
 }
 
 void Run::unknown_called(Interpreter&, Unknown& callee, const python::Call& call) {
+  // A module that hands over its name, as to `_init_api`, may get members that way.
+  if (python::Scope* scope = vm.runtime().frame->scope; importing_ > 0 && scope != nullptr && !callee.only_reads) {
+    const Value name = scope->find("__name__").value_or(Value());
+    const auto is_name = [&](const python::Argument& argument) { return argument.value.identical(name); };
+    if (std::any_of(call.positional.begin(), call.positional.end(), is_name)) scope->module().opened_by = &callee;
+  }
   // These only read tensors, but change a schedule.
   if (callee.path.find("topi.") != std::string::npos || callee.path.find(".AutoInline") != std::string::npos) {
     for (const Value argument : call.values()) {

@@ -143,6 +143,11 @@ class SearchPath final : public Object {
     });
   }
 
+  std::optional<Value> get_item(Interpreter& vm, Value index) override {
+    if (index.as_int() != 0) return unknown_module(vm, "sys.path");
+    return vm.string(vm.runtime().importer->absolute("."));
+  }
+
   /// The result is taken to be assigned to `sys.path`.
   std::optional<Value> binary(Interpreter& vm, BinaryOp op, Value other, bool reflected) override {
     if (op != BinaryOp::Add) return {};
