@@ -34,6 +34,15 @@ Tally tally_of(const std::vector<Part>& parts) {
   return tally;
 }
 
+/// The slices have mostly looked for the same files.
+FileReader remembering(const FileReader& read) {
+  return [&read, files = std::map<std::string, std::optional<ImportedFile>>()](const std::string& path) mutable {
+    const auto [found, is_new] = files.try_emplace(path);
+    if (is_new && read) found->second = read(path);
+    return found->second;
+  };
+}
+
 }  // namespace
 
 void Kept::update(std::string_view text, driver::Options options) {
@@ -57,12 +66,7 @@ void Kept::forget_stale(const driver::Options& options) {
   const auto settings = [](const driver::Options& all) {
     return std::tie(all.release, all.arch, all.for_cuda, all.imports.path, all.imports.roots);
   };
-  std::map<std::string, std::optional<ImportedFile>> files;
-  const FileReader read_once = [&](const std::string& path) {
-    const auto [found, is_new] = files.try_emplace(path);
-    if (is_new && options.imports.read) found->second = options.imports.read(path);
-    return found->second;
-  };
+  const FileReader read_once = remembering(options.imports.read);
   std::erase_if(cache_, [&](const auto& item) {
     const Cached& cached = item.second;
     return cached.last_use + kUpdatesKept < clock_ || settings(cached.result->options) != settings(options) ||
@@ -130,6 +134,11 @@ std::shared_ptr<const Part::Result> Kept::analyze(const Script& script, driver::
   bytes_analyzed_ += script.source().text().size();
   options.cancellation = {};
   return std::make_shared<Part::Result>(Part::Result{script.source(), std::move(options), std::move(analysis)});
+}
+
+bool Kept::is_current(const FileReader& read) const {
+  const FileReader read_once = remembering(read);
+  return llvm::all_of(parts_, [&](const Part& part) { return part.file().analysis.imports.is_current(read_once); });
 }
 
 bool Kept::is_tvm() const {

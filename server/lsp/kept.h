@@ -66,6 +66,8 @@ class Kept {
   /// Has the sources of the diagnostics' notes in other files.
   const Imports& imports() const { return imports_; }
   const Tally& tally() const { return tally_; }
+  /// Whether the files that it imports, or has looked for, are as they were.
+  bool is_current(const FileReader& read) const;
   /// False for a file that has nothing to do with TVM.
   bool is_tvm() const;
 

@@ -55,10 +55,8 @@ FileReader Workspace::reader() const {
 }
 
 bool Workspace::is_current(const Analyzed& analyzed, const std::string& uri) const {
-  const std::vector<Part>& parts = analyzed.kept.parts();
   return analyzed.document == snapshot_->documents.at(uri) && analyzed.environment == snapshot_->environment &&
-         std::all_of(parts.begin(), parts.end(),
-                     [&](const Part& part) { return part.file().analysis.imports.is_current(reader()); });
+         analyzed.kept.is_current(reader());
 }
 
 void Workspace::analyze(Analyzed& analyzed, const std::shared_ptr<const Document>& document,

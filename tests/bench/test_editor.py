@@ -13,7 +13,8 @@ from bench.report import BenchError
 
 class Verdicts(unittest.TestCase):
     def is_met(self, tvm: float, example: list[int], long: float) -> bool:
-        seconds = {"TVM parses, schedules and lowers it": [tvm], "Edit the example": [*example], "long": [long]}
+        seconds = {"TVM parses, schedules and lowers it": [tvm], "long": [long]}
+        seconds["Edit the example"] = [*example]
         times = {name: [editor.Time(each, 0) for each in samples] for name, samples in seconds.items()}
         with contextlib.redirect_stdout(io.StringIO()):
             return editor.judge_times(times, ["long"], wall=True)
