@@ -78,6 +78,7 @@ class Merger {
       review_entries(slice);
       collect_diagnostics(slice);
     }
+    review_unused_programs();
     review_state();
     review_shared_diagnostics();
     sort_diagnostics(all_);
@@ -115,8 +116,17 @@ class Merger {
       for (const tvm::Subject& subject : entry.replay.subjects) {
         if (subject.has_schedule || subject.build) continue;
         const size_t piece = piece_of(slice, subject.origin);
-        if (outline_.pieces()[piece].usage.kind == Usage::Kind::Program) unshare(piece);
+        if (outline_.pieces()[piece].usage.kind == Usage::Kind::Program) unused_[piece].insert(slice);
       }
+    }
+  }
+
+  void review_unused_programs() {
+    for (const auto& [piece, idlers] : unused_) {
+      size_t user = 0;
+      while (user < slices_.size() && (idlers.contains(user) || !llvm::is_contained(slices_[user].pieces, piece)))
+        ++user;
+      for (const size_t idler : idlers) join(user < slices_.size() ? user : *idlers.begin(), idler);
     }
   }
 
@@ -217,7 +227,8 @@ class Merger {
   std::span<const Analysis* const> analyses_;
   Ties& ties_;
   Imports& imports_;
-  std::vector<size_t> users_;  ///< How many slices have each piece.
+  std::vector<size_t> users_;                  ///< How many slices have each piece.
+  std::map<size_t, std::set<size_t>> unused_;  ///< The programs that slices have and do not use, with those slices.
   Diagnostics all_;
   std::map<std::tuple<uint32_t, uint32_t, std::string, std::string>, std::vector<Voice>> shared_;
   bool is_stopped_ = false;

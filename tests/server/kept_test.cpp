@@ -111,6 +111,12 @@ TEST(Kept, AnEditCostsOneKernel) {
   }
 }
 
+TEST(Kept, AProgramStaysSharedWhereOneOnlyMentionsIt) {
+  Kept kept("a.py");
+  expect_as_fresh(kept, layouts(6)[1] + "programs = [scale]\n");
+  EXPECT_EQ(kept.parts().size(), 1 + 6);
+}
+
 TEST(Kept, WhatPrecedesAnUndefinedNameIsKept) {
   const std::string text = layouts(20)[0];
   Kept kept("a.py");
