@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <unordered_map>
+#include <utility>
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVector.h>
@@ -23,7 +24,7 @@ bool is_builtin(Symbol symbol) {
 }
 
 void add_to(Symbols& set, const Symbols& more) {
-  if (std::includes(set.begin(), set.end(), more.begin(), more.end())) return;
+  if (more.empty() || std::includes(set.begin(), set.end(), more.begin(), more.end())) return;
   Symbols both;
   std::set_union(set.begin(), set.end(), more.begin(), more.end(), std::back_inserter(both));
   set = std::move(both);
@@ -111,6 +112,7 @@ class Linker {
     Symbols carried;
     llvm::SmallVector<size_t, 4> needs;  ///< Outside its group.
     bool is_needed = false;
+    size_t last_reading = 0;
     size_t last_slice = 0;  ///< Counting from 1.
   };
 
@@ -123,7 +125,8 @@ class Linker {
     one = find(one);
     other = find(other);
     if (one == other) return;
-    add_to(nodes_[other].carried, nodes_[one].carried);
+    add_to(nodes_[other].carried, std::exchange(nodes_[one].carried, {}));
+    nodes_[other].last_reading = std::min(nodes_[other].last_reading, nodes_[one].last_reading);
     nodes_[one].leader = other;
   }
 
@@ -155,10 +158,12 @@ class Linker {
       is_whole_ |= ++steps_ > kMaxSteps;
       if (found == names_.end() || std::exchange(found->second.last_reading, reading_) == reading_) continue;
       for (const size_t binder : found->second.binders) {
-        const Symbols carried = nodes_[find(binder)].carried;
-        llvm::append_range(pending, carried);
+        Node& group = nodes_[find(binder)];
+        if (std::exchange(group.last_reading, reading_) != reading_) {
+          llvm::append_range(pending, group.carried);
+          add_to(nodes_[find(piece)].carried, group.carried);
+        }
         depend(piece, binder);
-        add_to(nodes_[find(piece)].carried, carried);
       }
       steps_ += found->second.binders.size();
     }
