@@ -53,6 +53,7 @@ function execute(client: LanguageClient, action: Action, argument: object): Then
 /** Builds and runs a script's kernels as the editor has it, saved or not. */
 export class Kernels implements vscode.Disposable {
   private readonly output = vscode.window.createOutputChannel("Heddle Kernels", "plaintext");
+  private readonly lastValues = new Map<string, string>();
 
   constructor(private readonly server: Server) {}
 
@@ -63,12 +64,34 @@ export class Kernels implements vscode.Disposable {
   async perform(action: Action, script: vscode.Uri, kernel?: string): Promise<void> {
     if (!vscode.workspace.isTrusted) throw new Error(`Trust this workspace to ${action} its kernels.`);
     const client = await this.server.connection();
-    const outputDir = action === "build" ? outputDirOf(script) : undefined;
-    const outcome = await execute(client, action, { uri: script.toString(), kernel, outputDir });
+    const target = { uri: script.toString(), kernel };
+    const outcome = await (action === "build"
+      ? execute(client, action, { ...target, outputDir: outputDirOf(script) })
+      : this.run(client, target, new Map()));
     if (!outcome) return;
     const verdict = outcome.ok ? wording[action].done : wording[action].failed;
     const heading = `${action} ${vscode.workspace.asRelativePath(script.fsPath)}`;
     this.output.replace([heading, outcome.output.trimEnd(), verdict, ""].join("\n"));
     this.output.show(true);
+  }
+
+  /** If the run fails for want of symbolic sizes or scalar parameters, asks for them and runs again. */
+  private async run(client: LanguageClient, target: object, given: Map<string, string>): Promise<Outcome | undefined> {
+    const set = [...given].map(([name, value]) => `${name}=${value}`);
+    const outcome = await execute(client, "run", { ...target, set });
+    if (!outcome || outcome.ok) return outcome;
+    for (const [, name = ""] of outcome.output.matchAll(/--set (\S+)=VALUE/g)) {
+      if (given.has(name)) continue;
+      const value = await vscode.window.showInputBox({
+        title: `Heddle: run with which ${name}?`,
+        value: this.lastValues.get(name),
+        ignoreFocusOut: true,
+        validateInput: (text) => (Number.isNaN(parseFloat(text)) ? "Give a number." : undefined),
+      });
+      if (value === undefined) return undefined;
+      given.set(name, value.trim());
+      this.lastValues.set(name, value);
+    }
+    return given.size > set.length ? this.run(client, target, given) : outcome;
   }
 }

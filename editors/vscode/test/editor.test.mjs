@@ -141,6 +141,7 @@ step("follows the cursor in the side view", async () => {
 });
 
 step("draws which lane touches which bank", async () => {
+  // The view has the focus, and the script must not open on top of it.
   await editor.open("transpose.py");
   await editor.goTo(10, 25);
   const read = editor.sideView(".access", /^read A_shared.*8-way/);
@@ -194,6 +195,17 @@ step("runs from a code lens, and builds for the GPU of the settings", async () =
     assert.match(readFileSync(manifest, "utf8"), /sm_90/);
   });
   await screenshot("build");
+});
+
+step("asks for the sizes that a run needs", async () => {
+  await editor.open("symbolic.py");
+  await editor.command("Heddle: Run the Kernels");
+  await editor.page
+    .locator(".quick-input-widget:visible", { hasText: "run with which n?" })
+    .getByRole("textbox")
+    .fill("70");
+  await editor.page.keyboard.press("Enter");
+  await panel("(70 elements)").waitFor();
 });
 
 step("lists the problems of closed files through its task", async () => {
