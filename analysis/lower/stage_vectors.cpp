@@ -127,8 +127,8 @@ Stmt in_registers(const Stmt& body, const Element& element, const Buffer& lanes,
   });
   return rewrite(reading, [&](const Stmt& stmt) -> Stmt {
     const auto* store = stmt.as<Store>();
-    return store != nullptr && store->buffer == element.buffer ? Store{lanes, {slot}, store->value, store->origin}
-                                                               : stmt;
+    if (store == nullptr || store->buffer != element.buffer) return stmt;
+    return Store{lanes, {slot}, store->value, store->origin};
   });
 }
 

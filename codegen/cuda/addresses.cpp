@@ -4,6 +4,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "analysis/arith/simplify.h"
 #include "analysis/ir/build.h"
 #include "analysis/ir/substitute.h"
 #include "analysis/lower/conditions.h"
@@ -204,6 +205,9 @@ Stmt through_windows(const Stmt& stmt, const arith::Facts& facts, std::vector<Wi
         uses_any(terms.rest, inner.others) || !lower::is_movable(terms.rest, facts)) {
       return;
     }
+    // The compiler knows where a shared array starts, and may take it that no pointer lies before that.
+    const arith::Interval starts = arith::bounds_of(terms.rest, facts);
+    if (lower::is_shared(buffer) && starts.lo < 0 && starts.lo > INT32_MIN) return;
     auto window = std::find_if(windows.begin() + earlier, windows.end(), [&](const Window& known) {
       return known.buffer == buffer && equal(known.first, terms.rest);
     });

@@ -65,7 +65,13 @@ ExprWriter::ExprWriter(Syntax& syntax, Text& text, const ir::Stmt& body) : synta
   if (attr != nullptr && attr->key == lower::kImportC && attr->value.is(Op::String)) syntax.import(attr->value.name());
 }
 
-std::string ExprWriter::declare(const ir::Var& var) { return vars_[var] = names_.declare(var.name()); }
+std::string ExprWriter::declare(const ir::Var& var) {
+  // Copies of a statement share its variables, and what one copy computed from them is of no use to the next.
+  for (auto& [value, constant] : abbreviations_) {
+    if (value.defined() && uses(value, var)) value = {};
+  }
+  return vars_[var] = names_.declare(var.name());
+}
 
 std::string ExprWriter::declare(const ir::Buffer& buffer) {
   check_elements(buffer, origin);
@@ -117,7 +123,7 @@ void ExprWriter::abbreviate(std::string_view name, const Expr& value) {
 
 const Code* ExprWriter::abbreviation_of(const Expr& expr) const {
   for (const auto& [value, constant] : abbreviations_) {
-    if (equal(value, expr)) return &constant;
+    if (value.defined() && equal(value, expr)) return &constant;
   }
   return nullptr;
 }
