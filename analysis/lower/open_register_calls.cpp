@@ -106,11 +106,13 @@ class Opener {
     }
     const Stmt store = storing(call.kind == Kind::Fill ? cast(target.type(), 0) : source(1));
     if (call.kind != Kind::Store) return loop(vars_.slot, call.slots, LoopKind::Unrolled, store);
-    // A lane's sums are neighbours in pairs.
+    // A lane's sums are neighbours in pairs. In global memory those are left to `stage_vectors`, which asks the caller
+    // for no more alignment than the script does.
+    const LoopKind kind = storage_of(target.buffer()) == Storage::Global ? LoopKind::Unrolled : LoopKind::Vectorized;
     const Var pair("pair");
     const Var half("half");
     return loop(pair, call.slots / 2, LoopKind::Unrolled,
-                loop(half, 2, LoopKind::Vectorized, substitute(store, {{vars_.slot, pair * 2 + half}})));
+                loop(half, 2, kind, substitute(store, {{vars_.slot, pair * 2 + half}})));
   }
 
   Stmt lanes_;
