@@ -47,7 +47,10 @@ enum class Opcode : uint8_t {
   WarpBarrier,  ///< Waits for the warp.
   Shuffle,      ///< Waits for the lanes of the mask a. to = b of the lane c.
   Vote,         ///< Waits likewise. to = the mask of those whose b is not 0.
-  ActiveMask,   ///< to = the mask of the lanes that come here together.
+  /// Waits likewise, for an mma of the depth `count` on factors of the type `source`. The lane's elements of the two
+  /// factors are in the registers from b and from c on, and its four sums in those from `to` on: all of the `type`.
+  Multiply,
+  ActiveMask,  ///< to = the mask of the lanes that come here together.
   Stop,
   // Only for shadow memory.
   Decide,  ///< A statement's branch or a loop's length depends on a.

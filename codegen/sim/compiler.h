@@ -114,6 +114,7 @@ class Compiler {
   Value exchange(const lower::LaneOp& op, ir::Type type);
   Value checked_slot(const lower::CheckedSlot& checked);
   void matrix(const lower::MatrixOp& op);
+  void multiply_registers(const lower::MatrixOp& op);
   /// The lanes that share a `warp` buffer are a row of threadIdx.x, which must be a group that can shuffle.
   void check_row(const ir::Buffer& buffer);
   void require_width(const Value& width, const std::string& shuffle);

@@ -12,6 +12,13 @@ using Mask = uint32_t;
 
 bool has(Mask mask, int64_t lane) { return lane >= 0 && lane < kWarpSize && (mask >> lane & 1) != 0; }
 
+/// `a * b + c`, where each step has the instruction's type. A sum of integers has 32 bits.
+Scalar multiply_add(Scalar a, Scalar b, Scalar c, const Instruction& call) {
+  if (!call.type.is_float()) return {static_cast<int32_t>(a.integer * b.integer + c.integer)};
+  if (call.type == ir::kFloat32) return {.real = static_cast<float>(c.real + static_cast<float>(a.real * b.real))};
+  return {.real = round_to(c.real + round_to(a.real * b.real, call.type), call.type)};
+}
+
 class Warp {
  public:
   Warp(std::span<Thread> lanes, std::span<const Instruction*> waiting)
@@ -24,7 +31,7 @@ class Warp {
     for (int lane = 0; lane < std::ssize(lanes_); ++lane) {
       const Opcode opcode = waiting_[lane] != nullptr ? waiting_[lane]->opcode : Opcode::Stop;
       if (opcode == Opcode::ActiveMask) asking = lane;
-      if (opcode != Opcode::Shuffle && opcode != Opcode::Vote) continue;
+      if (opcode < Opcode::Shuffle || opcode > Opcode::Multiply) continue;
       if (!has(mask_of(lane), lane)) fail(lane, concat("lane ", lane, " makes this call, but is not in its own mask"));
       if (company_of(lane) == mask_of(lane)) {
         complete(lane);
@@ -56,6 +63,7 @@ class Warp {
   void complete(int member) {
     const Instruction& call = *waiting_[member];
     const Mask company = company_of(member);
+    if (call.opcode == Opcode::Multiply) return multiply(member, company);
     Scalar votes{call.opcode == Opcode::ActiveMask ? company : 0};
     Taint doubt = 0;
     for (int lane = 0; call.opcode == Opcode::Vote && lane < kWarpSize; ++lane) {
@@ -83,6 +91,30 @@ class Warp {
     }
     lanes_[lane].set(call.to, lanes_[source].get(call.b),
                      std::max(lanes_[source].taint(call.b), lanes_[lane].taint(call.c)));
+  }
+
+  /// Four neighbouring lanes hold a row of a, or a column of b, a register at a time. The first eight rows come first.
+  void multiply(int member, Mask company) {
+    if (company != UINT32_MAX) fail(member, concat("an mma needs 32 lanes, and this warp has ", lanes_.size()));
+    const Instruction& call = *waiting_[member];
+    const int packed = 4 / call.source.bytes();
+    for (int k = 0; k < call.count; ++k) {
+      const int round = k / (4 * packed);
+      const int holder = k / packed % 4;
+      const Register a = call.b + round * 2 * packed + k % packed;
+      const Register b = call.c + round * packed + k % packed;
+      for (int lane = 0; lane < kWarpSize; ++lane) {
+        Thread& own = lanes_[lane];
+        const Thread& row = lanes_[lane / 4 * 4 + holder];
+        for (int i = 0; i < 4; ++i) {
+          const Thread& column = lanes_[(lane % 4 * 2 + i % 2) * 4 + holder];
+          const Register left = a + i / 2 * packed;
+          own.set(call.to + i, multiply_add(row.get(left), column.get(b), own.get(call.to + i), call),
+                  std::max({row.taint(left), column.taint(b), own.taint(call.to + i)}));
+        }
+      }
+    }
+    std::fill(waiting_.begin(), waiting_.end(), nullptr);
   }
 
   [[noreturn]] void fail(int lane, std::string message) const {

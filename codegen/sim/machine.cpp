@@ -230,6 +230,7 @@ const Instruction& Thread::run(Meter& meter) {
       case Opcode::WarpBarrier:
       case Opcode::Shuffle:
       case Opcode::Vote:
+      case Opcode::Multiply:
       case Opcode::ActiveMask:
       case Opcode::Stop:
         next_ = at + 1;

@@ -93,23 +93,6 @@ Stmt load_registers(const MatrixOp& op, const Expr& self, Origin origin) {
   });
 }
 
-/// Four neighbouring lanes hold a row of a, or a column of b, a register at a time.
-Stmt multiply_registers(const MatrixOp& op, const Expr& self, Origin origin) {
-  const int packed = 4 / op.places[1].buffer->type.bytes();
-  if (packed == 0) unsupported(concat("the simulator cannot run mma on ", op.places[1].buffer->type), origin);
-  return repeated("element", 4, [&](const Expr& own) {
-    return accumulate(op, own, [&](const Expr& k) {
-      const Expr round = floor_div(k, 4 * packed);
-      const Expr holder = floor_mod(floor_div(k, packed), 4);
-      const Expr a = element(op.places[1], (round * 2 + floor_div(own, 2)) * packed + floor_mod(k, packed));
-      const Expr b = element(op.places[2], round * packed + floor_mod(k, packed));
-      const Expr column = floor_mod(self, 4) * 2 + floor_mod(own, 2);
-      return std::array{from_lane(a, floor_div(self, 4) * 4 + holder, origin),
-                        from_lane(b, column * 4 + holder, origin)};
-    });
-  });
-}
-
 }  // namespace
 
 Register Compiler::declare_lane() {
@@ -175,10 +158,42 @@ void Compiler::require_aligned(const Expr& elements, const ir::Buffer& buffer, s
           scalar(elements));
 }
 
+void Compiler::multiply_registers(const MatrixOp& op) {
+  constexpr int kSums = 4;
+  const ir::Type type = op.places[0].buffer->type;
+  const ir::Type source = op.places[1].buffer->type;
+  if (source.bytes() > 4) unsupported(concat("the simulator cannot run mma on ", source), origin_);
+  const auto in_a_row = [&](const Place& place, int count) {
+    std::vector<Register> row(count);
+    for (Register& each : row) each = assembler_.variable();
+    for (int i = 0; i < count; ++i) {
+      const Register value = assembler_.place(scalar(cast(type, element(place, i))));
+      assembler_.emit({.opcode = Opcode::Move, .to = row[i], .a = value});
+    }
+    return row[0];
+  };
+  const int depth = op.shape[2];
+  const Instruction call{.opcode = Opcode::Multiply,
+                         .type = type,
+                         .source = source,
+                         .to = in_a_row(op.places[3], kSums),
+                         .a = assembler_.constant({UINT32_MAX}),
+                         .b = in_a_row(op.places[1], depth / 2),
+                         .c = in_a_row(op.places[2], depth / 4),
+                         .site = site("warp-access", nullptr),
+                         .count = depth};
+  assembler_.emit(call, int64_t{kSums} * depth);
+  for (int i = 0; i < kSums; ++i) {
+    const ir::Var sum("sum", type);
+    values_[sum] = {Value::in(call.to + i, range_of(type))};
+    statement(assign(op.places[0], i, sum));
+  }
+}
+
 /// A warp's fragments are kept by its first lane, which does the work for all.
 void Compiler::matrix(const MatrixOp& op) {
   if (options_.subject != Subject::Kernel) unsupported("it uses the tensor cores", origin_);
-  if (op.kind == MatrixOp::Kind::MultiplyRegisters) return statement(multiply_registers(op, lane_, origin_));
+  if (op.kind == MatrixOp::Kind::MultiplyRegisters) return multiply_registers(op);
   if (op.kind == MatrixOp::Kind::LoadRegisters) {
     require_aligned(op.places[1].index, op.places[1].buffer, "offset of a row", 16);
     return statement(load_registers(op, lane_, origin_));
