@@ -9,6 +9,7 @@
 #include "codegen/cuda/names.h"
 #include "codegen/cuda/source.h"
 #include "codegen/error.h"
+#include "codegen/externs.h"
 #include "codegen/launch/header.h"
 #include "codegen/launch/manifest.h"
 
@@ -81,6 +82,9 @@ Build build(const lower::Program& program, const BuildOptions& options) {
     try {
       targets = compile(*nvrtc, plan, source, options.archs, result);
     } catch (const InputError& error) {
+      if (auto fault = catch_fault(program.origin, [&] { blame_extern_call(program, error.what()); })) {
+        return {.status = Build::Status::Unsupported, .diagnostics = {std::move(*fault)}};
+      }
       return {.status = Build::Status::Failed, .message = error.what()};
     }
   }

@@ -8,6 +8,7 @@
 #include "analysis/base/text.h"
 #include "analysis/ir/intrinsic.h"
 #include "analysis/ir/lanes.h"
+#include "analysis/ir/visit.h"
 #include "codegen/error.h"
 
 namespace heddle::codegen {
@@ -149,7 +150,54 @@ Expr dot_of_bytes(Arguments x) {
   return x[2] + cast(x[2].type(), sum);
 }
 
+/// How far before `column` the last call of `name` starts that has not ended there. None if there is no such call.
+std::optional<size_t> distance_into_call(llvm::StringRef line, size_t column, const std::string& name) {
+  const size_t start = line.take_front(column + name.size() + 1).rfind(name + '(');
+  if (start == llvm::StringRef::npos || (start > 0 && (llvm::isAlnum(line[start - 1]) || line[start - 1] == '_')))
+    return std::nullopt;
+  int depth = 0;
+  for (const char c : line.slice(start, column)) {
+    depth += c == '(' ? 1 : 0;
+    if (c == ')' && --depth == 0) return std::nullopt;
+  }
+  return column - start;
+}
+
+/// Whether the symbol is that of the function, in C or as C++ mangles it.
+bool is_symbol_of(llvm::StringRef symbol, const std::string& name) {
+  const llvm::StringRef last = llvm::StringRef(name).substr(name.rfind(':') + 1);
+  return symbol == last || symbol.contains(concat(last.size(), last.str()));
+}
+
 }  // namespace
+
+void blame_extern_call(const lower::Program& program, std::string_view log) {
+  const llvm::StringRef unresolved =
+      llvm::StringRef(log).split("Unresolved extern function '").second.split('\'').first;
+  // The compiler's message is followed by the line, and by a caret under it.
+  const auto [message, rest] = llvm::StringRef(log).split("): error: ").second.split('\n');
+  const llvm::StringRef line = rest.split('\n').first;
+  const size_t column = std::min(rest.split('\n').second.find('^'), line.size());
+  size_t nearest = SIZE_MAX;
+  std::string name;
+  Origin origin;
+  for (const lower::Kernel& kernel : program.kernels) {
+    ir::walk_exprs(kernel.body, [&](const Expr& expr) {
+      const std::optional<lower::ExternCall> call = lower::as_extern_call(expr);
+      if (!call) return;
+      const size_t distance =
+          is_symbol_of(unresolved, call->name) ? 0 : distance_into_call(line, column, call->name).value_or(SIZE_MAX);
+      if (distance >= nearest) return;
+      nearest = distance;
+      name = call->name;
+      origin = expr.origin().or_else(kernel.origin);
+    });
+  }
+  if (name.empty()) return;
+  unsupported(concat("NVRTC cannot compile the call of ", quote(name), ": ",
+                     unresolved.empty() ? message.str() : "it is declared, but not defined"),
+              origin, "call a function of CUDA's, or one that a pragma_import_c annotation defines, as it is declared");
+}
 
 void check_function_name(const std::string& name, Origin origin) {
   llvm::SmallVector<llvm::StringRef> parts;

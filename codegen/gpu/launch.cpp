@@ -7,6 +7,8 @@
 
 #include "analysis/base/text.h"
 #include "codegen/cuda/source.h"
+#include "codegen/error.h"
+#include "codegen/externs.h"
 #include "codegen/launch/plan.h"
 #include "codegen/sim/simulate.h"
 
@@ -80,7 +82,7 @@ class Execution {
   /// Leaves the results in `memories`, and the times of further runs if they are asked for.
   std::optional<Times> run(std::span<Bytes> memories) {
     check_indices();
-    const Binary binary = device_.compiler.compile(cuda::source_text(plan_), plan_.name + ".cu", how_.arch);
+    const Binary binary = compile();
     const Owned<Handle> module = driver_.make(kModuleLoadData, kModuleUnload, binary.cubin.data());
     pass_scalars();
     for (const launch::Launch& launch : plan_.launches) prepare(launch, module.get());
@@ -111,6 +113,15 @@ class Execution {
   };
 
   int64_t evaluate(const ir::Expr& formula) const { return sim::evaluate(formula, scalars_, plan_.program->origin); }
+
+  Binary compile() const {
+    try {
+      return device_.compiler.compile(cuda::source_text(plan_), plan_.name + ".cu", how_.arch);
+    } catch (const InputError& error) {
+      blame_extern_call(*plan_.program, error.what());
+      throw;
+    }
+  }
 
   void check_indices() const {
     for (const ir::Expr& limit : plan_.int32_limits) {

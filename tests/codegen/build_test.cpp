@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "analysis/base/text.h"
+#include "analysis/lower/externs.h"
 #include "analysis/lower/speed_passes.h"
 #include "codegen/cuda/names.h"
 #include "tests/codegen/programs.h"
@@ -256,6 +257,29 @@ TEST(Build, IsTheSameEachTime) {
   };
   EXPECT_THAT(files(), AllOf(HasSubstr("\"cubin\": \"two_stages.sm_90a.cubin\""), HasSubstr(".target sm_80")));
   EXPECT_TRUE(files() == files());
+}
+
+TEST(Build, BlamesTheExternCallThatDoesNotCompile) {
+  if (!nvrtc()) GTEST_SKIP() << "no NVRTC";
+  const Var i("i");
+  const Buffer x = buffer("x", ir::kFloat32, {8});
+  const Expr source =
+      ir::string_literal("__device__ float far(float);\n__device__ float two(float a, float) { return a; }");
+  const auto call = [](const std::string& name, const Expr& argument, Origin origin) {
+    return ir::call("call_extern", ir::kFloat32, std::array{ir::string_literal(name), argument}, origin);
+  };
+  constexpr Origin kThere{30, 40};
+  const std::vector<std::pair<std::string, std::string>> problems = {
+      {"mystery", "is undefined"}, {"far", "declared, but not defined"}, {"two", "too few arguments"}};
+  for (const auto& [name, problem] : problems) {
+    Pair pair = threads({x}, i, 8, set(x, i, call("expf", call(name, call("logf", at(x, i), kHere), kThere), kHere)));
+    pair.kernel().body = ir::Attr{std::string(lower::kImportC), source, pair.kernel().body};
+    const Build built = build(pair.program, {{"sm_80"}});
+    ASSERT_EQ(built.diagnostics.size(), 1) << built.message;
+    EXPECT_EQ(built.status, Build::Status::Unsupported);
+    EXPECT_EQ(built.diagnostics[0].origin, kThere);
+    EXPECT_THAT(built.diagnostics[0].message, AllOf(HasSubstr(quote(name)), HasSubstr(problem)));
+  }
 }
 
 TEST(Build, SaysWhyNvrtcFailed) {
