@@ -75,25 +75,31 @@ Cases cases_of(const std::set<fs::path>& paths) {
   return cases;
 }
 
+void expect_right(const Case& each, Launcher launcher) {
+  SCOPED_TRACE(each.name);
+  RunOptions options = each.options;
+  options.launcher = std::move(launcher);
+  const RunResult result = each.pair.run(options);
+  if (result.status == RunResult::Status::Uncompared) {
+    // A hand-written kernel with barriers has no unscheduled form.
+    options.outputs = result.written;
+    EXPECT_FALSE(options.outputs.empty());
+    return expect_as_simulated(each.pair, options, options.launcher);
+  }
+  EXPECT_EQ(result.status, RunResult::Status::Matches)
+      << result.message << (result.mismatch ? to_string(*result.mismatch) : "")
+      << join(result.diagnostics, "\n", [](const Diagnostic& fault) { return fault.message; });
+}
+
+/// A kernel that tests its pointers is run on both kinds.
 void expect_right_on_host(const Cases& cases, const std::function<void(std::string&)>& edit = {}) {
   std::vector<const lower::Program*> programs;
   for (const Case& each : cases) programs.push_back(&each.pair.program);
   const Host host(programs, edit);
   for (size_t i = 0; i < cases.size(); ++i) {
-    SCOPED_TRACE(cases[i].name);
-    RunOptions options = cases[i].options;
-    options.launcher = host.launcher(i);
-    const RunResult result = cases[i].pair.run(options);
-    if (result.status == RunResult::Status::Uncompared) {
-      // A hand-written kernel with barriers has no unscheduled form.
-      options.outputs = result.written;
-      EXPECT_FALSE(options.outputs.empty());
-      expect_as_simulated(cases[i].pair, options, options.launcher);
-      continue;
-    }
-    EXPECT_EQ(result.status, RunResult::Status::Matches)
-        << result.message << (result.mismatch ? to_string(*result.mismatch) : "")
-        << join(result.diagnostics, "\n", [](const Diagnostic& fault) { return fault.message; });
+    expect_right(cases[i], host.launcher(i));
+    if (emit_cuda(cases[i].pair.program).text.find("(size_t)") != std::string::npos)
+      expect_right(cases[i], host.launcher(i, Pointers::BarelyAligned));
   }
 }
 
@@ -153,6 +159,26 @@ TEST(Emitted, PipelinesAndReuse) {
   expect_nvrtc_compiles(cases, {"sm_75", "sm_80"});
 }
 
+TEST(Emitted, CopiedLoops) {
+  const fs::path folder = HEDDLE_SOURCE_DIR "/tests/scripts/run";
+  const Cases cases = cases_of({folder / "staged_vectors.py", folder / "copied_loops.py"});
+  ASSERT_GT(cases.size(), 5);
+  expect_right_on_host(cases);
+}
+
+TEST(Emitted, NoPointerLiesBeforeASharedArray) {
+  const Cases cases = cases_in(HEDDLE_SOURCE_DIR "/tests/scripts/run/copied_loops.py");
+  const std::string text = emit_cuda(cases.back().pair.program).text;
+  EXPECT_THAT(text, testing::HasSubstr("= &Row[t * 4];"));
+  EXPECT_THAT(text, testing::Not(testing::ContainsRegex("= &Row[^;]*-")));
+}
+
+TEST(Emitted, SumsAreStoredInPairsWhereThePointerAllows) {
+  const Build built = build_source(cases_in(HEDDLE_SOURCE_DIR "/examples/kernels/hgemm_mma.py").at(0).pair.program);
+  EXPECT_THAT(built.files[0].bytes, testing::ContainsRegex("size_t.C % [48] == 0"));
+  EXPECT_THAT(built.files[1].bytes, testing::Not(testing::HasSubstr("aligned to 8 bytes")));
+}
+
 /// `HEDDLE_FUZZ=20` takes twenty slices.
 TEST(Emitted, GeneratedSchedules) {
   constexpr int kSlice = 100;
@@ -186,6 +212,7 @@ TEST(Emitted, TheHostNoticesFaults) {
   expect_noticed("__syncthreads();", "", "the unscheduled program gives");
   expect_noticed("__syncthreads();", "if (threadIdx.x > 0) __syncthreads();", "threads that do not come");
   expect_noticed("&Y[", "&Y[4 + ", "heap-buffer-overflow");
+  expect_noticed("&Y[", "&Y[(i == 0) + ", "misaligned address");
 }
 
 }  // namespace

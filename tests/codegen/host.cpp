@@ -27,13 +27,13 @@ class Job {
     std::vector<uint8_t> bytes(type.bytes());
     write_element(bytes.data(), 0, type, value);
     scalars_[id] = value.integer;
-    add(id, bytes, false);
+    add(id, bytes, 0, false);
   }
 
-  void add(const std::string& id, const std::vector<uint8_t>& bytes, bool is_buffer = true) {
+  void add(const std::string& id, const std::vector<uint8_t>& bytes, int offset = 0, bool is_buffer = true) {
     folder_.write(concat(positions_.size()), {bytes.begin(), bytes.end()});
     positions_.emplace(id, positions_.size());
-    values_ += concat(bytes.size(), is_buffer ? " 1\n" : " 0\n");
+    values_ += concat(bytes.size(), ' ', offset, is_buffer ? " 1\n" : " 0\n");
   }
 
   void launch(const std::string& prefix, const Json& kernel) {
@@ -99,9 +99,9 @@ Host::Host(std::vector<const lower::Program*> programs, const std::function<void
                        " -I'" HEDDLE_SOURCE_DIR "' kernels.cpp -ldl -o kernels"));
 }
 
-Launcher Host::launcher(size_t position) const {
-  return [this, position](const std::vector<std::pair<ir::Var, Scalar>>& scalars,
-                          std::span<std::vector<uint8_t>> memories) {
+Launcher Host::launcher(size_t position, Pointers pointers) const {
+  return [this, position, pointers](const std::vector<std::pair<ir::Var, Scalar>>& scalars,
+                                    std::span<std::vector<uint8_t>> memories) {
     const lower::Program& program = *programs_[position];
     const Json manifest = Json::parse(manifests_[position]);
     Job job(folder_);
@@ -113,10 +113,13 @@ Launcher Host::launcher(size_t position) const {
       }
       for (size_t i = 0; argument["kind"] == "buffer" && i < memories.size(); ++i) {
         const ir::Buffer& flat = program.arguments[i].flat;
-        if (flat.defined() && flat->name == name) buffers.emplace_back(argument["id"], &memories[i]);
+        if (flat.defined() && flat->name == name) {
+          buffers.emplace_back(argument["id"], &memories[i]);
+          job.add(argument["id"], memories[i],
+                  pointers == Pointers::BarelyAligned ? argument["alignment"].get<int>() : 0);
+        }
       }
     }
-    for (const auto& [id, memory] : buffers) job.add(id, *memory);
     for (const Json& buffer : manifest["workspace"]["buffers"]) {
       job.add(buffer["id"], std::vector<uint8_t>(job.evaluate(buffer["bytes"]), UINT8_MAX));
     }

@@ -7,6 +7,9 @@
 
 namespace heddle::codegen::test {
 
+/// Whether arguments start at multiples of 256 bytes, or have no more alignment than the manifest asks for.
+enum class Pointers : uint8_t { WellAligned, BarelyAligned };
+
 /// Runs emitted CUDA on the host, under AddressSanitizer, as its manifest says. All programs share one compilation.
 class Host {
  public:
@@ -14,7 +17,7 @@ class Host {
   explicit Host(std::vector<const lower::Program*> programs, const std::function<void(std::string&)>& edit = {});
 
   /// For the program at that position. A kernel that fails there fails the test.
-  Launcher launcher(size_t position) const;
+  Launcher launcher(size_t position, Pointers pointers = Pointers::WellAligned) const;
 
  private:
   std::vector<const lower::Program*> programs_;

@@ -16,6 +16,20 @@
 
 alignas(1024) inline unsigned char heddle_shared[228 << 10];
 
+// The host would not mind an address that is misaligned.
+inline void heddle_check_alignment(const void* address, size_t bytes) {
+  if (reinterpret_cast<size_t>(address) % bytes != 0) heddle_fail("misaligned address");
+}
+
+// An address that is used for a T.
+template <class T>
+struct HeddleAligned {
+  const void* place;
+
+  explicit HeddleAligned(const void* address) : place(address) { heddle_check_alignment(address, alignof(T)); }
+  explicit operator T*() const { return static_cast<T*>(const_cast<void*>(place)); }
+};
+
 // clang-format off
 #define HEDDLE_VECTORS(name, T)                                       \
   struct alignas(2 * sizeof(T)) name##2 { T x, y; };                  \

@@ -1,8 +1,8 @@
 // The main function of a program of kernels. It runs one job, with each buffer in an allocation of exactly its size.
 //
-// On stdin: the number of values, and for each its bytes and whether it is a buffer; then for each launch its
-// function, its shape, its bytes of dynamic shared memory, and its parameters' number and positions. The contents of a
-// value are in the file that is named after its position, and go back there.
+// On stdin: the number of values, and for each its bytes, how far past a multiple of 256 it starts, and whether it is a
+// buffer; then for each launch its function, its shape, its bytes of dynamic shared memory, and its parameters' number
+// and positions. The contents of a value are in the file that is named after its position, and go back there.
 #pragma once
 
 #include <dlfcn.h>
@@ -40,8 +40,11 @@ int main() {
   const size_t count = heddle_number();
   auto* const values = new Value[count];
   for (size_t i = 0; i < count; ++i) {
-    values[i] = {heddle_number(), heddle_number() != 0, nullptr};
-    if (posix_memalign(&values[i].memory, 256, values[i].bytes) != 0) heddle_fail("out of memory");
+    const size_t bytes = heddle_number();
+    const size_t offset = heddle_number();
+    void* memory = nullptr;
+    if (posix_memalign(&memory, 256, offset + bytes) != 0) heddle_fail("out of memory");
+    values[i] = {bytes, heddle_number() != 0, static_cast<char*>(memory) + offset};
     heddle_transfer(i, values[i].memory, values[i].bytes, true);
   }
   for (char name[256]; scanf("%255s", name) == 1;) {

@@ -13,6 +13,15 @@ inline constexpr std::string_view kHostFlags = "-std=c++17 -w -fwrapv -fno-stric
 inline constexpr std::string_view kHostIncludes =
     "#include \"tests/codegen/host/warp.h\"\n#include \"tests/codegen/host/async.h\"\n";
 
+/// Makes each `(T*)&element` test that the element is aligned for a T.
+inline std::string with_alignment_checks(std::string line) {
+  for (size_t end = 0; (end = line.find("*)&", end)) != std::string::npos; end += 2) {
+    const size_t begin = line.rfind('(', end) + 1;
+    line.insert(end + 2, "(HeddleAligned<" + line.substr(begin, end - begin) + ">)");
+  }
+  return line;
+}
+
 /// The text in a namespace, which lets several programs share a translation unit. After it stands, for each kernel,
 /// `extern "C" void PREFIXSYMBOL(const unsigned* shape, void** arguments)`, which is called like `heddle_launch`.
 inline std::string host_kernels(const std::string& cuda, const std::string& prefix) {
@@ -40,7 +49,7 @@ inline std::string host_kernels(const std::string& cuda, const std::string& pref
       launchers.append("(const unsigned* shape, void** arguments) { heddle_launch(").append(prefix);
       launchers.append("kernels::").append(symbol).append(", shape, arguments); }\n");
     }
-    text.append(line).append("\n");
+    text.append(with_alignment_checks(line)).append("\n");
   }
   return text + "}\n" + launchers;
 }

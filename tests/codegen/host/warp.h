@@ -39,14 +39,22 @@ void fill_fragment(Fragment& tile, T value) {
   tile.x.fill(value);
 }
 
+template <class T>
+void check_rows(const T* memory, unsigned stride) {
+  heddle_check_alignment(memory, 16);
+  heddle_check_alignment(memory + stride, 16);
+}
+
 template <class Fragment, class T>
 void load_matrix_sync(Fragment& tile, const T* memory, unsigned stride, layout_t layout = Fragment::kLayout) {
+  check_rows(memory, stride);
   for (size_t i = 0; i < tile.x.size(); ++i) tile.x[i] = memory[Fragment::place(i, stride, layout)];
   heddle_gather(~0U, 0);
 }
 
 template <class Fragment, class T>
 void store_matrix_sync(T* memory, const Fragment& tile, unsigned stride, layout_t layout) {
+  check_rows(memory, stride);
   for (size_t i = heddle_lane(); i < tile.x.size(); i += 32) memory[Fragment::place(i, stride, layout)] = tile.x[i];
 }
 
@@ -65,6 +73,7 @@ void mma_sync(Sum& d, const A& a, const B& b, const Sum& c) {
 
 template <int Count, bool Transposed>
 void heddle_ldmatrix(unsigned* d, const void* row) {
+  if (heddle_lane() < 8 * Count) heddle_check_alignment(row, 16);
   const auto rows = heddle_gather(~0U, static_cast<const unsigned short*>(row));
   for (int i = 0; i < 2 * Count; ++i) {
     int line = heddle_lane() >> 2;
