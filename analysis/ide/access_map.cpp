@@ -27,8 +27,8 @@ AccessMap map_of(const Access& access) {
   int64_t threads = 1;
   int64_t known_thread = 0;
   for (size_t axis = 0; axis < extents.size(); ++axis) {
-    extents.at(axis) = std::max<int64_t>(value(access.kernel->block.at(axis).extent), 1);
-    known_thread += value(access.kernel->block.at(axis).index) * threads;
+    extents.at(axis) = std::max<int64_t>(value(access.threads.at(axis).extent), 1);
+    known_thread += value(access.threads.at(axis).index) * threads;
     threads *= extents.at(axis);
   }
   const int64_t first = known_thread - known_thread % rules::kWarpLanes;
@@ -54,7 +54,9 @@ class Finder {
 
   Accesses at(uint32_t offset) {
     const std::vector<const tvm::Sighting*> sightings = sightings_at(file_, offset);
-    const bool is_handle = !sightings.empty() && std::holds_alternative<schedule::BlockHandle>(sightings[0]->things[0]);
+    // The call that makes a cache stands for all of its accesses, and not only for its block's.
+    const bool is_handle = !sightings.empty() && !file_.source.text(sightings[0]->origin).ends_with(')') &&
+                           std::holds_alternative<schedule::BlockHandle>(sightings[0]->things[0]);
     Accesses found = is_handle ? Accesses() : written_at(offset);
     if (!found.empty()) return found;
     for (const tvm::Sighting* sighting : sightings) add_seen(*sighting, found);
@@ -115,8 +117,13 @@ class Finder {
     Accesses found = near(is_on_it);
     std::erase_if(found, [&](const Access* access) { return !is_on_it(access->warp.origin); });
     if (!found.empty()) return found;
-    for (const tvm::Sighting& sighting : file_.analysis.trace->sightings) {
-      if (is_on_it(sighting.origin)) add_seen(sighting, found);
+    // A loop holds much, so it counts only where nothing else does.
+    for (const bool wants_loops : {false, true}) {
+      for (const tvm::Sighting& sighting : file_.analysis.trace->sightings) {
+        const bool is_loop = std::holds_alternative<schedule::LoopHandle>(sighting.things[0]);
+        if (is_on_it(sighting.origin) && is_loop == wants_loops) add_seen(sighting, found);
+      }
+      if (!found.empty()) break;
     }
     return found;
   }

@@ -96,6 +96,14 @@ std::vector<ir::Label> blocks_making(const ir::Function& function, const rules::
   return labels;
 }
 
+/// Simplified, and without the conversions that lowering puts around sizes.
+ir::Expr plain(const ir::Expr& size) {
+  return ir::rewrite(arith::simplify(size), [](const ir::Expr& part) {
+    if (part.is(ir::Op::Int) && part.type().is_index()) return ir::Expr(*part.as_int());
+    return part.is(ir::Op::Cast) && part.type().is_index() && part[0].type().is_index() ? part[0] : part;
+  });
+}
+
 std::string verdict_on(const rules::WarpAccess& access) {
   if (lower::is_shared(access.buffer)) {
     const int degree = rules::conflict_degree(access);
@@ -117,9 +125,18 @@ std::string summary_of(const rules::WarpAccess& access, std::span<const ir::Var>
 
 }  // namespace
 
+const lower::Lowered& Finished::lowered() const {
+  if (!is_cut_short()) return checked->lowered;
+  if (lowered_here == nullptr) {
+    arith::Prover prover;
+    lowered_here =
+        std::make_shared<const lower::Lowered>(lower::lower(checked->scheduled, prover, file->analysis.release));
+  }
+  return *lowered_here;
+}
+
 std::span<const lower::Kernel> Finished::kernels() const {
-  const std::optional<lower::Program>& program =
-      checked->lowered.program ? checked->lowered.program : checked->lowered.faulty;
+  const std::optional<lower::Program>& program = lowered().program ? lowered().program : lowered().faulty;
   return program ? std::span(program->kernels) : std::span<const lower::Kernel>();
 }
 
@@ -132,7 +149,7 @@ std::vector<Finished> all_finished(const File& file) {
   std::vector<Finished> all;
   for (const driver::Entry& entry : file.analysis.entries) {
     for (const driver::Checked& checked : entry.functions) {
-      all.push_back({&entry.replay.subjects[checked.subject], &checked, entry.subject_proofs[checked.subject]});
+      all.push_back({&file, &entry.replay.subjects[checked.subject], &checked, entry.subject_proofs[checked.subject]});
     }
   }
   return all;
@@ -151,13 +168,10 @@ std::vector<Finished> finished_with(const File& file, const tvm::Sighting& sight
   if (!buffer.defined()) return all;
   const auto lacks_it = [&](const Finished& each) {
     if (!each.subject->te_states.empty()) return !each.subject->te_states.back()->find(buffer);
-    const auto is_it = [&](const ir::Param& param) {
-      return param.buffer.defined() && is_same_buffer(param.buffer, buffer);
-    };
-    // `create_prim_func` makes buffers of its own for the tensors.
     if (std::holds_alternative<ir::Buffer>(sighting.things[0])) return !declares(each.checked->unscheduled, buffer);
+    // `create_prim_func` makes buffers of its own for the tensors.
     const auto* root = each.checked->unscheduled.body.as<ir::Block>();
-    return llvm::none_of(each.checked->unscheduled.params, is_it) &&
+    return !has_parameter(each.checked->unscheduled, buffer) &&
            (root == nullptr ||
             llvm::none_of(root->allocations, [&](const ir::Buffer& own) { return is_same_buffer(own, buffer); }));
   };
@@ -165,6 +179,7 @@ std::vector<Finished> finished_with(const File& file, const tvm::Sighting& sight
   if (!all.empty() && te_schedule_at(file, *sighting.moment) != nullptr) return all;
   all = all_finished(file);
   std::erase_if(all, lacks_it);
+  all.resize(std::min(all.size(), tvm::Trace::kMaxVisits));
   return all;
 }
 
@@ -175,6 +190,12 @@ ir::Buffer buffer_of(const tvm::Thing& thing) {
 }
 
 bool is_same_buffer(const ir::Buffer& a, const ir::Buffer& b) { return a->name == b->name && a->origin == b->origin; }
+
+bool has_parameter(const ir::Function& function, const ir::Buffer& buffer) {
+  return llvm::any_of(function.params, [&](const ir::Param& param) {
+    return param.buffer.defined() && is_same_buffer(param.buffer, buffer);
+  });
+}
 
 const te::Stage* stage_of(const te::Schedule* schedule, const tvm::Thing& thing) {
   if (schedule == nullptr) return nullptr;
@@ -208,14 +229,27 @@ std::vector<ir::Label> blocks_of(const ir::Function& function, const tvm::Thing&
 
 std::vector<Placed> placed_buffers(const Finished& finished) {
   std::vector<Placed> all;
-  if (const std::optional<ir::Function>& placed = finished.checked->lowered.placed) add_placed(placed->body, {}, all);
+  if (const std::optional<ir::Function>& placed = finished.lowered().placed) add_placed(placed->body, {}, all);
+  const auto compare = [&](const ir::Buffer& flat) {
+    for (Placed& placed : all) {
+      const bool is_it =
+          is_same_buffer(flat, placed.buffer) && flat->scope == placed.buffer->scope && flat->shape[0].is(ir::Op::Int);
+      if (is_it && rules::bytes_of(flat) > rules::bytes_of(placed.buffer)) placed.kernel_bytes = rules::bytes_of(flat);
+    }
+  };
+  for (const lower::Kernel& kernel : finished.kernels()) {
+    llvm::for_each(kernel.shared, compare);
+    ir::walk(kernel.body, [&](const ir::Stmt& stmt) {
+      if (const auto* allocate = stmt.as<ir::Allocate>()) compare(allocate->buffer);
+    });
+  }
   return all;
 }
 
 std::string size_of(const ir::Buffer& buffer) {
   const ir::Expr elements = lower::span_of(buffer);
   if (elements.is(ir::Op::Int)) return grouped(rules::bytes_of(buffer)) + " bytes";
-  return concat(arith::simplify(elements * buffer->type.bytes()), " bytes");
+  return concat(plain(elements * buffer->type.bytes()), " bytes");
 }
 
 std::vector<Access> accesses_of(const Finished& finished) {
@@ -224,10 +258,10 @@ std::vector<Access> accesses_of(const Finished& finished) {
   std::vector<Access> all;
   for (const lower::Kernel& kernel : finished.kernels()) {
     if (!kernel.bound) continue;
-    lower::Kernel plain = kernel;
-    plain.body = lower::without_shortcuts(kernel.body);
-    for (const rules::WarpAccess& access : rules::warp_accesses(plain, sizes)) {
-      all.push_back({access, &kernel, blocks_making(function, access), summary_of(access, sizes)});
+    lower::Kernel written = kernel;
+    written.body = lower::without_shortcuts(kernel.body);
+    for (const rules::WarpAccess& access : rules::warp_accesses(written, sizes)) {
+      all.push_back({access, kernel.block, blocks_making(function, access), summary_of(access, sizes)});
     }
   }
   return all;
@@ -245,12 +279,16 @@ bool has_access(const ir::Function& function, llvm::function_ref<bool(Origin)> i
   return found;
 }
 
+std::string factor_text(const ir::Expr& expr) {
+  return expr.operands().empty() ? to_string(expr) : concat("(", expr, ")");
+}
+
 std::string shape_of(const std::array<lower::LaunchAxis, 3>& axes) {
   std::span<const lower::LaunchAxis> shown = axes;
   while (shown.size() > 1 && shown.back().extent.is_int(1)) shown = shown.first(shown.size() - 1);
   return join(shown, " × ", [&](const lower::LaunchAxis& axis) {
-    const ir::Expr extent = arith::simplify(axis.extent);
-    return shown.size() == 1 || extent.operands().empty() ? to_string(extent) : concat("(", extent, ")");
+    const ir::Expr extent = plain(axis.extent);
+    return shown.size() == 1 ? to_string(extent) : factor_text(extent);
   });
 }
 

@@ -46,8 +46,13 @@ std::string describe_sighting(const File& file, const tvm::Sighting& sighting) {
   }
   if (const ir::Var var = variable_of(thing); var.defined())
     return describe_variable(file, var, sighting.moment, false);
-  if (const ir::Buffer buffer = buffer_of(thing); buffer.defined())
-    return describe_buffer(buffer, finished_with(file, sighting));
+  if (const ir::Buffer buffer = buffer_of(thing); buffer.defined()) {
+    const std::vector<Finished> ends = finished_with(file, sighting);
+    // An annotation such as `T.Buffer(...)` is only the pattern of a buffer.
+    const bool is_pattern =
+        ends.empty() && std::holds_alternative<ir::Buffer>(thing) && file.source.text(sighting.origin).ends_with(')');
+    return is_pattern ? "" : describe_buffer(buffer, ends);
+  }
   if (const auto* expr = std::get_if<ir::Expr>(&thing)) {
     return expr->is(ir::Op::Load) && expr->origin() == sighting.origin ? describe_element(file, *expr) : "";
   }
@@ -108,6 +113,30 @@ void add_checked(const File& file, uint32_t offset, std::vector<Candidate>& cand
   }));
 }
 
+/// The names that a TVMScript function gives its buffers and iterators, which Python does not evaluate.
+void add_declared(const File& file, uint32_t offset, std::vector<Candidate>& candidates) {
+  std::vector<tvm::Sighting> found;
+  const auto consider = [&](Origin origin, const std::string& name, tvm::Thing thing) {
+    if (covers(origin, offset) && file.source.text(origin) == name && found.size() < tvm::Trace::kMaxVisits) {
+      found.push_back({.origin = origin, .things = {std::move(thing)}});
+    }
+  };
+  for (const Finished& finished : all_finished(file)) {
+    for (const ir::Param& param : finished.checked->unscheduled.params) {
+      if (param.buffer.defined()) consider(param.buffer->origin, param.buffer->name, param.buffer);
+    }
+    ir::walk(finished.checked->unscheduled.body, [&](const ir::Stmt& stmt) {
+      const auto* block = stmt.as<ir::Block>();
+      if (block == nullptr) return;
+      for (const ir::Buffer& buffer : block->allocations) consider(buffer->origin, buffer->name, buffer);
+      for (const ir::BlockIter& iter : block->iters) consider(iter.var.origin(), iter.var.name(), ir::Expr(iter.var));
+    });
+  }
+  if (found.empty()) return;
+  candidates.push_back(
+      candidate(found[0].origin, found, [&file](const tvm::Sighting& each) { return describe_sighting(file, each); }));
+}
+
 /// Each distinct text once, under the numbers of its visits.
 std::string of_all_visits(const std::vector<std::string>& texts) {
   std::vector<std::pair<std::string, std::vector<size_t>>> distinct;
@@ -140,6 +169,7 @@ std::optional<Hover> hover(const File& file, uint32_t offset) {
   std::vector<Candidate> candidates;
   add_traced(file, offset, candidates);
   add_checked(file, offset, candidates);
+  add_declared(file, offset, candidates);
   std::stable_sort(candidates.begin(), candidates.end(),
                    [](const Candidate& a, const Candidate& b) { return length_of(a.origin) < length_of(b.origin); });
   for (const Candidate& each : candidates) {

@@ -5,12 +5,12 @@
 #include "analysis/arith/simplify.h"
 #include "analysis/base/text.h"
 #include "analysis/ide/hover_parts.h"
+#include "analysis/ide/loops.h"
 #include "analysis/ide/markdown.h"
 #include "analysis/ide/nest.h"
+#include "analysis/ir/build.h"
 #include "analysis/ir/substitute.h"
 #include "analysis/lower/edit.h"
-#include "analysis/rules/nests.h"
-#include "analysis/te/bounds.h"
 
 namespace heddle::ide {
 namespace {
@@ -29,7 +29,10 @@ class List {
   std::vector<std::string> items_;
 };
 
-constexpr std::string_view kAtTheEnd = "In the finished program:";
+std::string_view title_for(std::span<const Finished> ends) {
+  const bool is_cut_short = llvm::any_of(ends, [](const Finished& each) { return each.is_cut_short(); });
+  return is_cut_short ? "As far as the schedule was followed:" : "In the finished program:";
+}
 
 std::string typed_shape(const ir::Buffer& buffer) {
   return code(concat(buffer->type, "[", join(buffer->shape, ", "), "]"));
@@ -39,39 +42,25 @@ std::string marked_size(const ir::Buffer& buffer) {
   return lower::span_of(buffer).is(ir::Op::Int) ? size_of(buffer) : code(size_of(buffer));
 }
 
-/// The most bytes that a kernel has for the buffer.
-int64_t bytes_in_kernels(const Finished& finished, const ir::Buffer& buffer) {
-  int64_t most = 0;
-  const auto consider = [&](const ir::Buffer& flat) {
-    if (is_same_buffer(flat, buffer) && flat->scope == buffer->scope) most = std::max(most, rules::bytes_of(flat));
-  };
-  for (const lower::Kernel& kernel : finished.kernels()) {
-    llvm::for_each(kernel.shared, consider);
-    ir::walk(kernel.body, [&](const ir::Stmt& stmt) {
-      if (const auto* allocate = stmt.as<ir::Allocate>()) consider(allocate->buffer);
-    });
-  }
-  return most;
-}
-
-std::string describe_placed(const Finished& finished, const Placed& placed) {
+std::string describe_placed(const Placed& placed) {
   const ir::Buffer& buffer = placed.buffer;
-  const int64_t in_kernels = bytes_in_kernels(finished, buffer);
   return concat(
       code(buffer->name), " is ", typed_shape(buffer), " in ", code(buffer->scope),
       buffer->strides.empty() ? "" : ", with strides " + code(join(buffer->strides, ", ")),
       placed.loop.defined() ? ", inside " + code(placed.loop.name()) : "", ": ", marked_size(buffer),
-      in_kernels > rules::bytes_of(buffer) ? concat(", and ", grouped(in_kernels), " with the kernel's copies") : "");
+      placed.kernel_bytes > 0 ? concat(", and ", grouped(placed.kernel_bytes), " with the kernel's copies") : "");
 }
 
 void add_placed(List& list, const Finished& finished, const ir::Buffer& buffer) {
   for (const Placed& placed : placed_buffers(finished)) {
-    if (is_same_buffer(placed.buffer, buffer)) list.add(describe_placed(finished, placed));
+    if (is_same_buffer(placed.buffer, buffer)) list.add(describe_placed(placed));
   }
 }
 
 std::string describe_access(const Access& access, bool with_block) {
-  const std::string by = with_block && !access.blocks.empty() ? " in " + code(access.blocks.back().name()) : "";
+  const bool names_block =
+      with_block && !access.blocks.empty() && access.blocks.back().name() != access.warp.buffer->name;
+  const std::string by = names_block ? " in block " + code(access.blocks.back().name()) : "";
   return concat("a warp ", access.warp.writes ? "writes " : "reads ", code(access.warp.buffer->name), by, ": ",
                 access.summary);
 }
@@ -91,8 +80,15 @@ void add_regions(List& list, const ir::Function& function, const ir::Path& path)
   const auto add = [&](std::string_view verb, const ir::Region& region) {
     ir::Region bound = region;
     for (ir::Range& range : bound.ranges) range = ir::substitute(range, bindings_of(block));
-    const std::string box = join(access::relax(bound, own, facts).ranges, " × ",
-                                 [&](const ir::Range& range) { return arith::simplify(range.extent, facts); });
+    std::vector<ir::Expr> extents;
+    for (const ir::Range& range : access::relax(bound, own, facts).ranges) {
+      const ir::Expr extent = arith::simplify(range.extent, facts);
+      const ir::Expr& whole = region.buffer->shape.at(extents.size());
+      // The loops of a ragged split cover more than their guard lets through.
+      const bool is_cut = !predicate_of(block).is_true() && arith::evidently(ir::ge(extent, whole), facts);
+      extents.push_back(is_cut ? whole : extent);
+    }
+    const std::string box = join(extents, " × ", factor_text);
     list.add(concat(verb, code(to_string(region)),
                     own.empty() || box.empty() ? "" : concat(", within ", code(box), " ", when)));
   };
@@ -115,19 +111,23 @@ std::string inferred_bounds(const te::Stage& stage, const te::StageBounds& bound
   List list;
   for (const te::AxisBound& bound : bounds.axes) {
     if (!llvm::is_contained(stage.op->all_axes(), bound.axis)) continue;
-    list.add(concat(code(concat(bound.axis.var, ": ", bound.range.extent)),
-                    bound.range.min.is_int(0) ? "" : " from " + code(to_string(bound.range.min))));
+    list.add(concat(code(bound.axis.var.name()), ": ", describe_range(bound.range)));
   }
   return list.under("Inferred bounds:");
 }
 
-/// Where the buffers that the blocks write end up, and how the blocks' accesses fare.
-std::string outcome_of(const tvm::Thing& thing, const te::Schedule* schedule, std::span<const Finished> ends) {
+/// Where the buffers that the blocks write end up, and how the blocks' accesses fare. For a block that a later step
+/// replaces, `writes` stands in.
+std::string outcome_of(const tvm::Thing& thing, const te::Schedule* schedule, std::span<const Finished> ends,
+                       std::span<const ir::Region> writes = {}) {
   List list;
   for (const Finished& finished : ends) {
     const ir::Function& function = finished.checked->scheduled;
     const std::vector<ir::Label> labels = blocks_of(function, thing, schedule);
-    if (labels.empty()) continue;
+    if (labels.empty()) {
+      for (const ir::Region& region : writes) add_placed(list, finished, region.buffer);
+      continue;
+    }
     for (const ir::Label& label : labels) {
       const ir::Path path = ir::find_block(function.body, label);
       for (const ir::Region& region : path.back().as<ir::Block>()->writes) add_placed(list, finished, region.buffer);
@@ -136,7 +136,7 @@ std::string outcome_of(const tvm::Thing& thing, const te::Schedule* schedule, st
       if (access.is_made_by(labels)) list.add(describe_access(access, false));
     }
   }
-  return list.under(kAtTheEnd);
+  return list.under(title_for(ends));
 }
 
 /// The nest and the regions. Empty if the module has none of the thing's blocks.
@@ -159,8 +159,8 @@ std::string describe_block(const ir::Module& module, const tvm::Thing& thing, co
   if (const auto* handle = std::get_if<schedule::BlockHandle>(&thing)) {
     if (nest.empty()) return concat("**block** ", code(handle->label.name()), " · gone at this line");
     const ir::Path path = ir::find_block(module.functions.at(handle->function).body, handle->label);
-    return concat("**block** ", code(path.back().as<ir::Block>()->label.name()), nest,
-                  outcome_of(thing, schedule, ends));
+    const ir::Block& block = *path.back().as<ir::Block>();
+    return concat("**block** ", code(block.label.name()), nest, outcome_of(thing, schedule, ends, block.writes));
   }
   const te::Stage* stage = stage_of(schedule, thing);
   if (stage == nullptr || stage->is_group()) return "";
@@ -168,38 +168,48 @@ std::string describe_block(const ir::Module& module, const tvm::Thing& thing, co
   if (!bounds) return describe_buffer(stage->op->outputs[0], ends);
   const std::string head = "**stage** " + code(stage->name());
   if (stage->attachment.kind == te::Attachment::Kind::Inline) return head + " · inlined";
-  return concat(head, " · in ", code(bounds->place), " · ", code(bounds->scope), nest, inferred_bounds(*stage, *bounds),
-                outcome_of(thing, schedule, ends));
+  return concat(head, bounds->place == "root" ? " · at the root" : " · in " + code(bounds->place), " · ",
+                code(bounds->scope), nest, inferred_bounds(*stage, *bounds), outcome_of(thing, schedule, ends));
+}
+
+std::string describe_fate(std::span<const ir::Buffer> buffers, std::span<const Finished> ends) {
+  if (buffers.empty()) return "";
+  List list;
+  for (const Finished& finished : ends) {
+    const std::vector<Access> accesses = accesses_of(finished);
+    for (const ir::Buffer& buffer : buffers) {
+      add_placed(list, finished, buffer);
+      for (const Access& access : accesses) {
+        if (is_same_buffer(access.warp.buffer, buffer)) list.add(describe_access(access, true));
+      }
+    }
+  }
+  return list.under(title_for(ends));
 }
 
 std::string describe_buffer(const ir::Buffer& buffer, std::span<const Finished> ends) {
-  List list;
-  bool is_argument = false;
-  for (const Finished& finished : ends) {
-    is_argument |= llvm::any_of(finished.checked->scheduled.params, [&](const ir::Param& param) {
-      return param.buffer.defined() && is_same_buffer(param.buffer, buffer);
-    });
-    add_placed(list, finished, buffer);
-    for (const Access& access : accesses_of(finished)) {
-      if (is_same_buffer(access.warp.buffer, buffer)) list.add(describe_access(access, true));
-    }
-  }
+  const bool is_argument =
+      llvm::any_of(ends, [&](const Finished& each) { return has_parameter(each.checked->scheduled, buffer); });
+  const std::string fate = describe_fate({&buffer, 1}, ends);
   // What the function allocates is smaller once it is placed, and a tensor has no scope of its own.
-  const bool is_settled = is_argument || list.under("").empty();
   return concat(is_argument ? "**argument** " : "**buffer** ", code(buffer->name), " · ", typed_shape(buffer),
                 is_argument || buffer->scope != "global" ? " · " + code(buffer->scope) : "",
-                is_settled ? " · " + marked_size(buffer) : "", list.under(kAtTheEnd));
+                is_argument || fate.empty() ? " · " + marked_size(buffer) : "", fate);
 }
 
 std::string describe_element(const File& file, const ir::Expr& load) {
+  std::vector<Finished> ends = all_finished(file);
+  std::erase_if(ends, [&](const Finished& each) {
+    return !has_access(each.checked->scheduled, [&](Origin origin) { return origin == load.origin(); });
+  });
+  ends.resize(std::min(ends.size(), tvm::Trace::kMaxVisits));
   List list;
-  for (const Finished& finished : all_finished(file)) {
-    if (!has_access(finished.checked->scheduled, [&](Origin origin) { return origin == load.origin(); })) continue;
+  for (const Finished& finished : ends) {
     for (const Access& access : accesses_of(finished)) {
       if (access.warp.origin == load.origin()) list.add(describe_access(access, true));
     }
   }
-  const std::string accesses = list.under(kAtTheEnd);
+  const std::string accesses = list.under(title_for(ends));
   return accesses.empty() ? "" : concat("**element** ", code(to_string(load)), accesses);
 }
 

@@ -5,7 +5,6 @@
 #include "analysis/ide/hover_parts.h"
 #include "analysis/ide/markdown.h"
 #include "analysis/ide/nest.h"
-#include "analysis/ir/print.h"
 #include "analysis/ir/visit.h"
 #include "analysis/schedule/loop_primitives.h"
 
@@ -30,12 +29,13 @@ bool changes_meaning(const Finished& finished) {
 std::string proved(std::span<const Finished> ends) {
   const auto has_choice = [](const Finished& each) { return schedule::own_choice(each.subject->history) != nullptr; };
   const auto has_steps = [](const Finished& each) { return !each.subject->history.steps.empty(); };
-  return concat(
-      "**Proved:** the finished program ", llvm::any_of(ends, has_steps) ? "keeps the unscheduled results, " : "",
-      "stays in bounds and has no race",
-      llvm::any_of(ends, has_choice) ? ", with what Heddle chose for the sampling calls" : "", ".",
-      llvm::any_of(ends, changes_meaning) ? " The change of an argument's layout, or of a type, is taken on trust."
-                                          : "");
+  return concat("**Proved:** the finished program ",
+                llvm::any_of(ends, has_steps) ? "gives the same results as the unscheduled one, " : "",
+                "stays in bounds and has no race",
+                llvm::any_of(ends, has_choice) ? ", with what Heddle chose for the sampling calls" : "", ".",
+                llvm::any_of(ends, changes_meaning)
+                    ? " The change of an argument's layout, or of a type, is taken on trust."
+                    : "");
 }
 
 /// What holds of everything that the call at `origin` went into. Proofs are of finished programs, not of single steps.
@@ -66,13 +66,13 @@ std::string verdict_on(std::span<const Finished> ends, Origin origin) {
 /// The compact nests may hide what a step does, such as to a block's regions.
 std::string diff_between(const ir::Module& before, const ir::Module& after, Release release) {
   std::vector<std::string> diff = diff_of(nest_of(before), nest_of(after));
-  if (diff.empty()) diff = diff_of(lines_of(ir::to_script(before, release)), lines_of(ir::to_script(after, release)));
+  if (diff.empty()) diff = diff_of(nest_of(before, Bindings::Shown), nest_of(after, Bindings::Shown));
+  if (diff.empty()) diff = diff_of(script_of(before, release), script_of(after, release));
   return diff.empty() ? "The loop nest stays as it is." : fenced("diff", diff);
 }
 
-/// The buffers that those steps made, as they end up.
-std::string buffers_made(std::span<const schedule::Step> steps, const ir::Module& before, const ir::Module& after,
-                         std::span<const Finished> ends) {
+std::vector<ir::Buffer> buffers_made(std::span<const schedule::Step> steps, const ir::Module& before,
+                                     const ir::Module& after) {
   const auto allocations = [](const ir::Module& module) {
     std::vector<ir::Buffer> all;
     for (const ir::Function& function : module.functions) {
@@ -83,15 +83,15 @@ std::string buffers_made(std::span<const schedule::Step> steps, const ir::Module
     return all;
   };
   const std::vector<ir::Buffer> known = allocations(before);
-  std::string text;
+  std::vector<ir::Buffer> made;
   for (const ir::Buffer& buffer : allocations(after)) {
     const bool is_theirs =
         llvm::any_of(steps, [&](const schedule::Step& step) { return step.origin == buffer->origin; });
     if (is_theirs && llvm::none_of(known, [&](const ir::Buffer& other) { return is_same_buffer(buffer, other); })) {
-      text += describe_buffer(buffer, ends) + "\n\n";
+      made.push_back(buffer);
     }
   }
-  return text;
+  return made;
 }
 
 std::string against(int64_t amount, int64_t limit) {
@@ -116,7 +116,8 @@ std::string describe_kernel(const Finished& finished, const lower::Kernel& kerne
                             "\n- block ", code(shape_of(kernel.block)));
   arith::Interval threads = arith::Interval::point(1);
   for (const lower::LaunchAxis& axis : kernel.block) threads = threads * arith::bounds_of(axis.extent);
-  text += threads.is_point() ? concat(": ", count_of(threads.lo, "thread"), against(threads.lo, arch.threads_per_block))
+  text += threads.is_point() ? concat(": ", grouped(threads.lo), threads.lo == 1 ? " thread" : " threads",
+                                      against(threads.lo, arch.threads_per_block))
                              : concat(against(0, arch.threads_per_block), " threads");
   text += overruns(kernel.block, arch.block);
 
@@ -151,9 +152,15 @@ std::string describe_call(const File& file, const tvm::MethodCall& call) {
   const std::optional<ir::Module> after = module_at(file, done);
   if (!before || !after) return "";
   if (done.steps <= call.before.steps) {
-    const auto is_about_it = [&](const Diagnostic& diagnostic) { return is_within(diagnostic.origin, call.origin); };
-    if (llvm::none_of(file.analysis.diagnostics, is_about_it)) return "";
-    return concat("**", call.method, "** · Heddle has made no step of it. It finds this loop nest:\n\n",
+    const auto is_about_it = [&](const Diagnostic& diagnostic) {
+      return is_within(diagnostic.origin, call.origin) &&
+             (diagnostic.severity == Severity::Error || diagnostic.rule == "not-analyzed");
+    };
+    const auto is_its_result = [&](const tvm::Sighting& sighting) { return sighting.origin == call.origin; };
+    if (llvm::none_of(file.analysis.diagnostics, is_about_it) ||
+        llvm::any_of(file.analysis.trace->sightings, is_its_result))
+      return "";
+    return concat("**", call.method, "** · Heddle did not apply it. The loop nest before the call:\n\n",
                   fenced("python", texts_of(nest_of(*before))));
   }
   const std::vector<schedule::Step>& all = file.analysis.trace->tracks[done.track].history.steps;
@@ -165,13 +172,14 @@ std::string describe_call(const File& file, const tvm::MethodCall& call) {
   const std::vector<Finished> ends = finished_from(file, done);
   return concat("**", call.method.empty() ? join(primitives, ", ") : call.method, "** · ",
                 steps.size() == 1 ? "step " : concat("steps ", call.before.steps + 1, " to "), done.steps, " of ",
-                all.size(), "\n\n", diff_between(*before, *after, file.analysis.release), "\n\n",
-                buffers_made(steps, *before, *after, ends), verdict_on(ends, call.origin));
+                all.size(), "\n\n", diff_between(*before, *after, file.analysis.release),
+                describe_fate(buffers_made(steps, *before, *after), ends), "\n\n", verdict_on(ends, call.origin));
 }
 
 std::string describe_launch(const Finished& finished) {
   const std::optional<tvm::BuildCall>& build = finished.subject->build;
-  const std::span<const lower::Kernel> kernels = finished.kernels();
+  const std::span<const lower::Kernel> kernels =
+      finished.is_cut_short() ? std::span<const lower::Kernel>() : finished.kernels();
   std::string text = "**function** " + code(finished.checked->name);
   if (!finished.is_for_gpu()) {
     if (build && !build->target.empty()) text += " · for " + code(build->target);

@@ -17,10 +17,7 @@ bool has(const std::vector<Loop>& loops, const ir::Var& var) {
   return llvm::any_of(loops, [&](const Loop& loop) { return loop.var == var; });
 }
 
-std::string extent_of(const ir::Range& range) {
-  const std::string extent = range.extent.is(ir::Op::Int) ? to_string(range.extent) : code(to_string(range.extent));
-  return concat("extent ", extent, range.min.is_int(0) ? "" : " from " + code(to_string(range.min)));
-}
+std::string marked(const ir::Expr& expr) { return expr.is(ir::Op::Int) ? to_string(expr) : code(to_string(expr)); }
 
 std::string kind_of(const Loop& loop) {
   static constexpr std::array kKinds = {"serial", "parallel", "vectorized", "unrolled"};
@@ -29,18 +26,26 @@ std::string kind_of(const Loop& loop) {
 }
 
 std::string heading(const Loop& loop) {
-  return concat("**loop** ", code(loop.var.name()), " · ", extent_of(loop.range));
+  return concat(loop.reduces ? "**reduce loop** " : "**loop** ", code(loop.var.name()), " · ",
+                describe_range(loop.range));
 }
 
+/// "`i_0` (4), `i_1` (32)".
 std::string listed(const std::vector<Loop>& loops) {
-  return join(loops, " × ", [](const Loop& loop) { return code(concat(loop.var, ": ", loop.range.extent)); });
+  return join(loops, ", ",
+              [](const Loop& loop) { return concat(code(loop.var.name()), " (", marked(loop.range.extent), ")"); });
 }
 
 bool renumbers(const Derivation& step) {
   return (step.primitive == "split" || step.primitive == "fuse") && !step.from.empty();
 }
 
-/// ", which covers 128": of a split that leaves a remainder.
+std::string fate_of(const Derivation& ending) {
+  if (!renumbers(ending)) return "removed by " + ending.primitive;
+  return concat(ending.primitive == "split" ? "split" : "fused", " into ", listed(ending.to));
+}
+
+/// ", which is 28 too many": of a split that leaves a remainder.
 std::string excess_of(const Derivation& step) {
   if (step.primitive != "split") return "";
   arith::Interval covered = arith::Interval::point(1);
@@ -59,7 +64,7 @@ std::string lineage_of(const ir::Var& var, const std::vector<Derivation>& steps)
     std::erase_if(made, [&](const Loop& loop) { return !has(ancestors, loop.var); });
     if (made.empty()) continue;
     if (renumbers(step)) {
-      text += concat("\n- ", step.primitive, " of ", listed(step.from), " into ", listed(step.to), excess_of(step));
+      text += concat("\n- ", listed(step.from), " ", fate_of(step), excess_of(step));
       llvm::append_range(ancestors, step.from);
     } else {
       text += concat("\n- ", step.primitive, " made ",
@@ -74,11 +79,6 @@ std::optional<Derivation> ending_of(const ir::Var& var, const std::vector<Deriva
   return found != steps.end() ? std::optional(*found) : std::nullopt;
 }
 
-std::string fate_of(const Derivation& ending) {
-  if (!renumbers(ending)) return "removed by " + ending.primitive;
-  return concat(ending.primitive == "split" ? "split" : "fused", " into ", listed(ending.to));
-}
-
 /// What the rest of the schedule does to the loop.
 std::string outlook_of(Loops& loops, const Loop& now, tvm::Moment end) {
   if (const std::optional<Derivation> ending = ending_of(now.var, loops.derivations(now.var, end))) {
@@ -86,7 +86,8 @@ std::string outlook_of(Loops& loops, const Loop& now, tvm::Moment end) {
   }
   const std::optional<Loop> last = loops.find(now.var, end);
   std::vector<std::string> changes;
-  if (last && extent_of(last->range) != extent_of(now.range)) changes.push_back("has " + extent_of(last->range));
+  if (last && describe_range(last->range) != describe_range(now.range))
+    changes.push_back("has " + describe_range(last->range));
   if (last && kind_of(*last) != kind_of(now)) changes.push_back("is " + kind_of(*last));
   return changes.empty() ? "" : concat("\n\nLater it ", join(changes, " and "), ".");
 }
@@ -116,14 +117,19 @@ std::string describe_written(const ir::Function& function, const ir::Var& var) {
     if (block == nullptr) return;
     for (const ir::BlockIter& iter : block->iters) {
       if (iter.var != var) continue;
-      text = concat("**iterator** ", code(var.name()), " of ", code(block->label.name()), " · ", extent_of(iter.domain),
-                    " · ", kKinds.at(static_cast<size_t>(iter.kind)), " · bound to ", code(to_string(iter.value)));
+      text = concat("**iterator** ", code(var.name()), " of ", code(block->label.name()), " · ",
+                    describe_range(iter.domain), " · ", kKinds.at(static_cast<size_t>(iter.kind)), " · bound to ",
+                    code(to_string(iter.value)));
     }
   });
   return text;
 }
 
 }  // namespace
+
+std::string describe_range(const ir::Range& range) {
+  return concat("extent ", marked(range.extent), range.min.is_int(0) ? "" : " from " + marked(range.min));
+}
 
 std::string describe_variable(const File& file, const ir::Var& var, std::optional<tvm::Moment> moment, bool briefly) {
   std::string text = moment ? describe_loop(file, var, *moment, briefly) : "";

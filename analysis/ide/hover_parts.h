@@ -11,6 +11,8 @@ namespace heddle::ide {
 
 // In hover_loops.cpp.
 
+/// "extent 32 from `k * 32`".
+std::string describe_range(const ir::Range& range);
 /// A loop, an axis or a block's iterator. `briefly` keeps it to a line.
 std::string describe_variable(const File& file, const ir::Var& var, std::optional<tvm::Moment> moment, bool briefly);
 
@@ -20,6 +22,8 @@ std::string describe_variable(const File& file, const ir::Var& var, std::optiona
 std::string describe_block(const ir::Module& module, const tvm::Thing& thing, const te::Schedule* schedule,
                            std::span<const Finished> ends);
 std::string describe_buffer(const ir::Buffer& buffer, std::span<const Finished> ends);
+/// Where the buffers are placed and how they are accessed, as a paragraph to append.
+std::string describe_fate(std::span<const ir::Buffer> buffers, std::span<const Finished> ends);
 /// What the load that the script has there becomes in the kernels.
 std::string describe_element(const File& file, const ir::Expr& load);
 

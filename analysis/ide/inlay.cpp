@@ -33,7 +33,8 @@ class Hinter {
     }
     for (const Finished& finished : all_finished(file_)) {
       add_caches(finished);
-      if (const Origin place = launch_place(finished); is_wanted(place)) add_launches(finished, place);
+      if (const Origin place = launch_place(finished); is_wanted(place) && !finished.is_cut_short())
+        add_launches(finished, place);
     }
     std::vector<InlayHint> hints;
     for (const auto& [offset, place] : places_) {
@@ -115,10 +116,16 @@ class Hinter {
   }
 
   void add_caches(const Finished& finished) {
-    for (const Placed& placed : placed_buffers(finished)) {
+    const auto is_shown = [&](const schedule::Step& step) { return is_wanted(step.origin); };
+    if (llvm::none_of(finished.subject->history.steps, is_shown)) return;
+    for (const Placed& placed : within_limits([&] { return placed_buffers(finished); })) {
       const ir::Buffer& buffer = placed.buffer;
       if (!is_wanted(buffer->origin) || call_at(buffer->origin) == nullptr) continue;
-      add(buffer->origin.end, "", [&] { return concat("[", join(buffer->shape, ", "), "], ", size_of(buffer)); });
+      add(buffer->origin.end, "", [&] {
+        return concat(
+            "[", join(buffer->shape, ", "), "], ",
+            placed.kernel_bytes > 0 ? grouped(placed.kernel_bytes) + " bytes with its copies" : size_of(buffer));
+      });
     }
   }
 

@@ -36,7 +36,14 @@ std::vector<Derivation> derivations_in(const schedule::History& history, size_t 
 
 }  // namespace
 
-Loop loop_of(const ir::For& loop) { return {loop.var, loop.range, loop.kind, loop.thread}; }
+Loop loop_of(const ir::For& loop) {
+  const auto reduces = [&](const ir::BlockIter& iter) {
+    return iter.kind == ir::IterKind::Reduce && ir::uses(iter.value, loop.var);
+  };
+  return {loop.var, loop.range, loop.kind, loop.thread, ir::contains(loop.body, [&](const ir::Stmt& stmt) {
+            return stmt.as<ir::Block>() != nullptr && llvm::any_of(stmt.as<ir::Block>()->iters, reduces);
+          })};
+}
 
 ir::Var variable_of(const tvm::Thing& thing) {
   if (const auto* handle = std::get_if<schedule::LoopHandle>(&thing)) return handle->var;
@@ -65,10 +72,12 @@ std::optional<Loop> Loops::find(const ir::Var& var, tvm::Moment moment) {
   if (!bounds_.contains(schedule)) bounds_.emplace(schedule, te::infer_bounds(*schedule));
   const std::optional<ir::Range> range = bounds_.at(schedule).find(axis);
   if (!range) return {};
-  const te::AxisMarks* marks = stage->marks_of(axis);
-  if (marks == nullptr) return Loop{var, *range};
-  return marks->thread ? Loop{var, *range, ir::LoopKind::Thread, marks->thread->thread}
-                       : Loop{var, *range, marks->kind};
+  Loop loop{.var = var, .range = *range, .reduces = llvm::find(stage->axes, axis)->kind == te::AxisKind::Reduce};
+  if (const te::AxisMarks* marks = stage->marks_of(axis)) {
+    loop.kind = marks->thread ? ir::LoopKind::Thread : marks->kind;
+    loop.thread = marks->thread ? marks->thread->thread : "";
+  }
+  return loop;
 }
 
 std::vector<Derivation> Loops::derivations(const ir::Var& var, tvm::Moment moment) {

@@ -16,6 +16,7 @@ struct Loop {
   ir::Range range;
   ir::LoopKind kind = ir::LoopKind::Serial;
   std::string thread;
+  bool reduces = false;
 };
 
 Loop loop_of(const ir::For& loop);

@@ -7,6 +7,8 @@
 namespace heddle::ide {
 namespace {
 
+constexpr size_t kWidestBlock = 240;
+
 /// At least `least` backticks, and more than `text` has in a row.
 std::string delimiter_for(std::string_view text, size_t least) {
   std::string delimiter(least, '`');
@@ -40,8 +42,8 @@ std::string code(std::string_view text) {
 }
 
 std::string fenced(std::string_view language, std::span<const std::string> lines, size_t most) {
-  std::string body =
-      join(lines.first(std::min(lines.size(), most)), "\n", [](const auto& line) { return one_line(line); });
+  std::string body = join(lines.first(std::min(lines.size(), most)), "\n",
+                          [](const auto& line) { return one_line(line, kWidestBlock); });
   if (lines.size() > most) body += concat("\n… and ", count_of(static_cast<int64_t>(lines.size() - most), "more line"));
   const std::string delimiter = delimiter_for(body, 3);
   return concat(delimiter, language, "\n", body, "\n", delimiter);

@@ -7,6 +7,7 @@
 #include "analysis/base/text.h"
 #include "analysis/ide/markdown.h"
 #include "analysis/ir/dispatch.h"
+#include "analysis/ir/print.h"
 #include "analysis/ir/print_expr.h"
 #include "analysis/ir/visit.h"
 
@@ -22,7 +23,7 @@ std::string bounds_of(const ir::Range& range) {
 
 class Printer {
  public:
-  explicit Printer(std::span<const ir::Label> wanted) : wanted_(wanted) {}
+  Printer(std::span<const ir::Label> wanted, Bindings bindings) : wanted_(wanted), bindings_(bindings) {}
 
   Lines lines;
 
@@ -62,8 +63,10 @@ class Printer {
     static constexpr std::array kKinds = {"range", "parallel", "vectorized", "unrolled"};
     const std::string kind =
         loop.kind == ir::LoopKind::Thread ? loop.thread : kKinds.at(static_cast<size_t>(loop.kind));
+    const size_t head = lines.size();
     suite(concat("for ", loop.var, " in ", kind, "(", bounds_of(loop.range), "):", comment(loop.annotations)),
           loop.body);
+    lines[head].loop = loop.var;
   }
 
   void print_node(const ir::Block& block) {
@@ -77,7 +80,10 @@ class Printer {
     indent_ += kIndent;
     inside(block);
     indent_ = outside;
-    if (lines.size() == head + 2) {
+    if (bindings_ == Bindings::Shown && !block.iters.empty()) {
+      const auto binding = [](const ir::BlockIter& iter) { return concat(iter.var, " = ", iter.value); };
+      lines[head].text += one_line("  # " + join(block.iters, ", ", binding), kLongestLine);
+    } else if (lines.size() == head + 2) {
       lines[head].text += " " + lines.back().text;
       lines.pop_back();
     }
@@ -136,25 +142,29 @@ class Printer {
   void print_node(const ir::Barrier& barrier) { line(concat("sync(", quote(barrier.scope), ")")); }
 
   std::span<const ir::Label> wanted_;  ///< Empty to print everything.
+  Bindings bindings_;
   size_t indent_ = 0;
   ir::ExprPrinter expr_{nullptr};
 };
 
 }  // namespace
 
-Lines nest_of(const ir::Module& module) {
-  Printer printer({});
+Lines nest_of(const ir::Module& module, Bindings bindings) {
+  Printer printer({}, bindings);
   for (const ir::Function& function : module.functions) printer.function(function, module.functions.size() > 1);
   return std::move(printer.lines);
 }
 
 Lines nest_of(const ir::Function& function, std::span<const ir::Label> blocks) {
-  Printer printer(blocks);
+  Printer printer(blocks, Bindings::Hidden);
   printer.function(function, false);
   return std::move(printer.lines);
 }
 
-Lines lines_of(std::string_view text) {
+Lines script_of(const ir::Module& module, Release release) {
+  const std::string script =
+      module.functions.size() == 1 ? ir::to_script(module.functions[0], release) : ir::to_script(module, release);
+  std::string_view text = script;
   Lines lines;
   while (!text.empty()) {
     const std::string_view line = text.substr(0, text.find('\n'));

@@ -2,9 +2,9 @@
 
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "analysis/base/release.h"
 #include "analysis/ir/function.h"
 
 /// Programs as lines to read and to compare. The compact form has a line for each loop, and mostly one for a block:
@@ -17,16 +17,18 @@ namespace heddle::ide {
 struct Line {
   size_t indent = 0;
   std::string text;
-
-  bool operator==(const Line&) const = default;
+  ir::Var loop;  ///< That of a loop's line, which tells it from others with the same text.
 };
 using Lines = std::vector<Line>;
 
-Lines nest_of(const ir::Module& module);
+/// Whether a block has a comment with the values of its iterators, and so its statement on a line of its own.
+enum class Bindings : uint8_t { Hidden, Shown };
+
+Lines nest_of(const ir::Module& module, Bindings bindings = Bindings::Hidden);
 /// Only what leads to those blocks, and they with their bindings.
 Lines nest_of(const ir::Function& function, std::span<const ir::Label> blocks);
-/// The lines of a text.
-Lines lines_of(std::string_view text);
+/// As TVMScript.
+Lines script_of(const ir::Module& module, Release release);
 /// With their indentation.
 std::vector<std::string> texts_of(const Lines& lines);
 
@@ -36,7 +38,7 @@ struct Changes {
   std::vector<bool> added;
 };
 
-/// A line that has only moved in or out counts as changed if no other has.
+/// A line that has only moved in or out counts as changed if the texts have the same lines, as after a `reorder`.
 Changes changes_between(const Lines& before, const Lines& after);
 
 /// The changed lines after "-" and "+", with the nearest loops around them. Empty if both are the same.

@@ -11,34 +11,41 @@ constexpr size_t kMostCells = size_t{1} << 20;
 /// How many of the loops around a change are shown.
 constexpr int kLoopsAround = 2;
 
-using Same = bool (*)(const Line&, const Line&);
+/// What it is worth to pair two lines; 0 if they differ.
+uint32_t likeness(const Line& a, const Line& b, bool with_indent) {
+  if (a.text != b.text || (with_indent && a.indent != b.indent)) return 0;
+  return a.loop == b.loop ? 3 : 2;
+}
 
-/// Leaves a longest common subsequence unmarked.
-Changes compare(const Lines& a, const Lines& b, Same same) {
+/// Leaves the common subsequence of the greatest worth unmarked.
+Changes compare(const Lines& a, const Lines& b, bool with_indent) {
+  const auto is_same = [&](size_t i, size_t j) {
+    return a[i].loop == b[j].loop && likeness(a[i], b[j], with_indent) > 0;
+  };
   Changes changes{std::vector<bool>(a.size()), std::vector<bool>(b.size())};
   size_t first = 0;
-  while (first < std::min(a.size(), b.size()) && same(a[first], b[first])) ++first;
+  while (first < std::min(a.size(), b.size()) && is_same(first, first)) ++first;
   size_t rows = a.size() - first;
   size_t columns = b.size() - first;
-  for (; rows > 0 && columns > 0 && same(a[first + rows - 1], b[first + columns - 1]); --rows) --columns;
+  for (; rows > 0 && columns > 0 && is_same(first + rows - 1, first + columns - 1); --rows) --columns;
   std::fill_n(changes.removed.begin() + static_cast<ptrdiff_t>(first), rows, true);
   std::fill_n(changes.added.begin() + static_cast<ptrdiff_t>(first), columns, true);
   if (rows * columns > kMostCells) return changes;
 
   std::vector<uint32_t> table((rows + 1) * (columns + 1));
-  const auto common = [&](size_t i, size_t j) -> uint32_t& { return table[i * (columns + 1) + j]; };
+  const auto best = [&](size_t i, size_t j) -> uint32_t& { return table[i * (columns + 1) + j]; };
+  const auto worth = [&](size_t i, size_t j) { return likeness(a[first + i], b[first + j], with_indent); };
   for (size_t i = rows; i-- > 0;) {
     for (size_t j = columns; j-- > 0;) {
-      common(i, j) =
-          same(a[first + i], b[first + j]) ? common(i + 1, j + 1) + 1 : std::max(common(i + 1, j), common(i, j + 1));
+      best(i, j) = std::max({best(i + 1, j + 1) + worth(i, j), best(i + 1, j), best(i, j + 1)});
     }
   }
   for (size_t i = 0, j = 0; i < rows && j < columns;) {
-    if (same(a[first + i], b[first + j])) {
+    if (worth(i, j) > 0 && best(i, j) == best(i + 1, j + 1) + worth(i, j)) {
       changes.removed[first + i++] = false;
       changes.added[first + j++] = false;
     } else {
-      ++(common(i + 1, j) >= common(i, j + 1) ? i : j);
+      ++(best(i + 1, j) >= best(i, j + 1) ? i : j);
     }
   }
   return changes;
@@ -56,6 +63,13 @@ void align_to_nests(const Lines& lines, std::vector<bool>& changed) {
     }
     for (size_t i = begin - best; i < end; ++i) changed[i] = i < end - best;
   }
+}
+
+std::vector<std::string_view> sorted_texts(const Lines& lines) {
+  std::vector<std::string_view> texts;
+  for (const Line& line : lines) texts.emplace_back(line.text);
+  std::sort(texts.begin(), texts.end());
+  return texts;
 }
 
 struct Row {
@@ -80,12 +94,12 @@ std::vector<Row> merged(const Lines& before, const Lines& after) {
   return rows;
 }
 
-/// The loops around each change, the line after it, and a single line between two that are shown.
+/// The loops around each change, the next line if it is no further out, and a single line between two that are shown.
 void show_context(std::vector<Row>& rows) {
   for (size_t i = 0; i < rows.size(); ++i) {
     if (rows[i].sign == ' ') continue;
-    if (i + 1 < rows.size()) rows[i + 1].is_shown = true;
-    if (i > 0 && rows[i - 1].sign != ' ') continue;
+    if (i + 1 < rows.size() && rows[i + 1].line->indent >= rows[i].line->indent) rows[i + 1].is_shown = true;
+    if (i > 0 && rows[i - 1].sign == rows[i].sign) continue;
     size_t indent = rows[i].line->indent;
     int loops = 0;
     for (size_t above = i; above-- > 0 && loops < kLoopsAround;) {
@@ -101,11 +115,8 @@ void show_context(std::vector<Row>& rows) {
 }  // namespace
 
 Changes changes_between(const Lines& before, const Lines& after) {
-  const Same same_text = [](const Line& a, const Line& b) { return a.text == b.text; };
-  if (std::equal(before.begin(), before.end(), after.begin(), after.end(), same_text)) {
-    return compare(before, after, [](const Line& a, const Line& b) { return a == b; });
-  }
-  Changes changes = compare(before, after, same_text);
+  if (sorted_texts(before) == sorted_texts(after)) return compare(before, after, /*with_indent=*/true);
+  Changes changes = compare(before, after, /*with_indent=*/false);
   align_to_nests(before, changes.removed);
   align_to_nests(after, changes.added);
   return changes;

@@ -6,7 +6,6 @@
 #include "analysis/ide/finished.h"
 #include "analysis/ide/markdown.h"
 #include "analysis/ide/nest.h"
-#include "analysis/ir/print.h"
 
 namespace heddle::ide {
 namespace {
@@ -18,19 +17,24 @@ struct Stop {
   const te::Schedule* te_schedule = nullptr;
   size_t steps = 0;
   size_t steps_before = 0;
+  std::string name;  ///< That of its one function once it is finished; may be empty.
   std::optional<size_t> entry;
 };
+
+std::string name_of(const Finished& finished) {
+  return finished.subject->history.initial.functions.size() == 1 ? finished.checked->name : "";
+}
 
 Stop stop_of(const File& file, const tvm::MethodCall& call) {
   const tvm::Moment moment{call.before.track, call.steps_after};
   Stop stop{call.origin, &file.analysis.trace->tracks[moment.track].history, te_schedule_at(file, moment), moment.steps,
             call.before.steps};
   if (moment.steps > 0) stop.entry = call.entry;
-  // The arguments and the name of a TE schedule's function are those of the call that lowers it.
-  if (stop.te_schedule != nullptr) {
-    if (const std::vector<Finished> ends = finished_from(file, moment); !ends.empty())
-      stop.history = &ends[0].subject->history;
-  }
+  const std::vector<Finished> ends = finished_from(file, moment);
+  if (ends.empty()) return stop;
+  stop.name = name_of(ends[0]);
+  // The arguments of a TE schedule's function are those of the call that lowers it.
+  if (stop.te_schedule != nullptr) stop.history = &ends[0].subject->history;
   return stop;
 }
 
@@ -41,8 +45,9 @@ std::vector<Stop> other_stops(const File& file) {
     const tvm::Subject& subject = *finished.subject;
     const size_t steps = subject.history.steps.size();
     const te::Schedule* last = subject.te_states.empty() ? nullptr : subject.te_states.back().get();
-    if (last == nullptr) stops.push_back({finished.checked->unscheduled.origin, &subject.history});
-    stops.push_back({launch_place(finished), &subject.history, last, steps, steps});
+    if (last == nullptr)
+      stops.push_back({finished.checked->unscheduled.origin, &subject.history, nullptr, 0, 0, name_of(finished)});
+    stops.push_back({launch_place(finished), &subject.history, last, steps, steps, name_of(finished)});
   }
   std::erase_if(stops, [](const Stop& stop) { return !stop.origin.known() || stop.origin.file != 0; });
   return stops;
@@ -74,7 +79,10 @@ std::optional<Shown> shown_of(const File& file, const Stop& stop) {
   const std::vector<schedule::Step>& steps = stop.history->steps;
   if (stop.history->initial.functions.empty() || stop.steps > steps.size()) return {};
   Shown shown{.module = stop.history->after(stop.steps), .te_schedule = stop.te_schedule};
-  std::string title = join(shown.module.functions, ", ", [](const ir::Function& function) { return function.name; });
+  std::string title =
+      stop.name.empty() || shown.module.functions.size() > 1
+          ? join(shown.module.functions, ", ", [](const ir::Function& function) { return function.name; })
+          : stop.name;
   if (stop.entry && *stop.entry < file.analysis.entries.size() &&
       file.analysis.entries[*stop.entry].replay.origin.known()) {
     title += " in " + file.analysis.entries[*stop.entry].replay.name;
@@ -87,12 +95,6 @@ std::optional<Shown> shown_of(const File& file, const Stop& stop) {
   }
   shown.title = one_line(title);
   return shown;
-}
-
-Lines lines_in(const ir::Module& module, Form form, Release release) {
-  if (form == Form::Nest) return nest_of(module);
-  return lines_of(module.functions.size() == 1 ? ir::to_script(module.functions[0], release)
-                                               : ir::to_script(module, release));
 }
 
 }  // namespace
@@ -117,7 +119,9 @@ std::vector<View> views_at(const File& file, uint32_t offset, Form form) {
   std::vector<View> views;
   for (const Shown& shown : programs_at(file, offset)) {
     const auto print = [&](const ir::Module& module) {
-      return within_limits([&] { return lines_in(module, form, file.analysis.release); });
+      return within_limits([&] {
+        return form == Form::Nest ? nest_of(module, Bindings::Shown) : script_of(module, file.analysis.release);
+      });
     };
     const Lines lines = print(shown.module);
     View view{shown.title, join(texts_of(lines), "\n") + "\n"};
