@@ -164,11 +164,14 @@ std::vector<Origin> lane_bindings(const Finding& finding) {
   return origins;
 }
 
-/// Those at the finding and at its notes. A binding stands for the split that made its loop.
-std::vector<Split> splits_behind(const Finding& finding) {
+std::vector<Origin> blamed_places(const Finding& finding) {
   std::vector<Origin> origins = {finding.diagnostic.origin};
   for (const Note& note : finding.diagnostic.notes) origins.push_back(note.origin);
-  if (finding.diagnostic.rule == "warp-extent") llvm::append_range(origins, lane_bindings(finding));
+  return origins;
+}
+
+/// A binding stands for the split that made its loop.
+std::vector<Split> splits_at(const Finding& finding, const std::vector<Origin>& origins) {
   std::vector<Split> splits;
   for (const Origin origin : origins) {
     auto [call, arguments] = call_at(finding, origin);
@@ -212,60 +215,100 @@ Remedy change_factor(const Finding& finding, const Factor& factor, int64_t value
   return {{concat("split by ", value, " in place of ", factor.value), {{factor.written->origin, concat(value)}}}};
 }
 
-/// Each factor with each of its `choices`, the least change first.
-Remedies other_factors(const Finding& finding,
-                       llvm::function_ref<std::vector<int64_t>(const Split&, const Factor&)> choices) {
+using Choices = llvm::function_ref<std::vector<int64_t>(const Split&, const Factor&)>;
+using Change = std::pair<Factor, int64_t>;
+
+/// Factors with their `choices`, the least change first.
+std::vector<Change> least_changes(const std::vector<Split>& splits, Choices choices) {
   constexpr size_t kMostKept = 16;
-  std::vector<std::pair<Factor, int64_t>> changes;
-  for (const Split& split : splits_behind(finding)) {
+  std::vector<Change> changes;
+  for (const Split& split : splits) {
     for (const Factor& factor : split.factors) {
       for (const int64_t value : choices(split, factor)) {
         if (value != factor.value && value > 1) changes.emplace_back(factor, value);
       }
     }
   }
-  const auto ratio = [](const std::pair<Factor, int64_t>& change) {
+  const auto ratio = [](const Change& change) {
     const auto [low, high] = std::minmax(change.first.value, change.second);
     return static_cast<double>(high) / static_cast<double>(low);
   };
-  llvm::stable_sort(changes, [&](const auto& a, const auto& b) { return ratio(a) < ratio(b); });
+  llvm::stable_sort(changes, [&](const Change& a, const Change& b) { return ratio(a) < ratio(b); });
+  changes.resize(std::min(changes.size(), kMostKept));
+  return changes;
+}
+
+std::vector<int64_t> divisors_for(const Split& split, const Factor& changed) {
+  int64_t rest = split.extent.value_or(0);
+  for (const Factor& factor : split.factors) {
+    if (&factor != &changed) rest = rest % factor.value == 0 ? rest / factor.value : 0;
+  }
+  if (!split.infers_one) return {rest};
+  std::vector<int64_t> divisors = divisors_of(rest);
+  // One tile that is far larger than what was asked for is no tiling.
+  if (!divisors.empty() && rest / 2 > changed.value) divisors.pop_back();
+  return divisors;
+}
+
+Remedies dividing_factor(const Finding& finding) {
   Remedies found;
-  for (const auto& [factor, value] : changes) {
-    if (found.size() == kMostKept) break;
-    Remedy remedy = change_factor(finding, factor, value);
-    const auto is_same = [&](const Remedy& other) { return other.fix == remedy.fix; };
+  for (const auto& [factor, value] : least_changes(splits_at(finding, blamed_places(finding)), divisors_for)) {
+    found.push_back(change_factor(finding, factor, value));
+  }
+  return found;
+}
+
+/// Loops that share a thread axis must keep equal extents, so a factor is changed in each split that has it.
+Remedy change_everywhere(const Finding& finding, const std::vector<Split>& splits, const Change& change) {
+  Remedy remedy = change_factor(finding, change.first, change.second);
+  std::vector<Edit>& edits = remedy.fix.edits;
+  for (const Split& split : splits) {
+    const auto same =
+        llvm::find_if(split.factors, [&](const Factor& each) { return each.value == change.first.value; });
+    if (same == split.factors.end()) continue;
+    edits.push_back(change_factor(finding, *same, change.second).fix.edits[0]);
+    if (!split.infers_one && &*same != &split.factors.back())
+      edits.push_back({split.factors.back().written->origin, "None"});
+  }
+  llvm::stable_sort(edits, [](const Edit& a, const Edit& b) { return a.origin.begin < b.origin.begin; });
+  const auto is_same_place = [](const Edit& a, const Edit& b) { return a.origin == b.origin; };
+  edits.erase(std::unique(edits.begin(), edits.end(), is_same_place), edits.end());
+  return remedy;
+}
+
+Remedies warp_factor(const Finding& finding) {
+  const bool must_fill = finding.diagnostic.severity == Severity::Hint;
+  const auto choices = [&](const Split&, const Factor& factor) {
+    const int64_t below = std::min<int64_t>(factor.value, INT32_MAX) / rules::kWarpLanes * rules::kWarpLanes;
+    if (must_fill && below != 0) return std::vector<int64_t>{below, below + rules::kWarpLanes};
+    std::vector<int64_t> values = divisors_of(rules::kWarpLanes);
+    values.push_back(below + rules::kWarpLanes);
+    return values;
+  };
+  const std::vector<Split> splits = splits_at(finding, lane_bindings(finding));
+  std::vector<Split> innermost = splits;  // The lanes are nearly always one of the innermost two loops.
+  for (Split& split : innermost) split.factors.resize(std::min<size_t>(split.factors.size(), split.infers_one ? 2 : 1));
+  Remedies found;
+  for (const Change& change : least_changes(innermost, choices)) {
+    Remedy remedy = change_everywhere(finding, splits, change);
+    const auto is_same = [&](const Remedy& other) { return other.fix.edits == remedy.fix.edits; };
     if (llvm::none_of(found, is_same)) found.push_back(std::move(remedy));
   }
   return found;
 }
 
-Remedies dividing_factor(const Finding& finding) {
-  return other_factors(finding, [](const Split& split, const Factor& changed) -> std::vector<int64_t> {
-    int64_t rest = split.extent.value_or(0);
-    for (const Factor& factor : split.factors) {
-      if (&factor != &changed) rest = rest % factor.value == 0 ? rest / factor.value : 0;
-    }
-    if (!split.infers_one) return {rest};
-    std::vector<int64_t> divisors = divisors_of(rest);
-    // One tile that is far larger than what was asked for is no tiling.
-    if (!divisors.empty() && rest / 2 > changed.value) divisors.pop_back();
-    return divisors;
-  });
-}
-
-Remedies warp_factor(const Finding& finding) {
-  return other_factors(finding, [&](const Split&, const Factor& factor) {
-    const int64_t below = std::min<int64_t>(factor.value, INT32_MAX) / rules::kWarpLanes * rules::kWarpLanes;
-    std::vector<int64_t> choices = divisors_of(rules::kWarpLanes);
-    if (below == 0) return choices;
-    if (finding.diagnostic.severity == Severity::Hint) return std::vector<int64_t>{below, below + rules::kWarpLanes};
-    choices.push_back(below + rules::kWarpLanes);
-    return choices;
-  });
+/// Or else the buffer can leave warp memory.
+Remedies warp_extent(const Finding& finding) {
+  constexpr size_t kMostFactors = 3;
+  Remedies found = warp_factor(finding);
+  found.resize(std::min(found.size(), kMostFactors));
+  for (const Origin place : places_of(finding, "warp"))
+    found.push_back({{R"(use the scope "shared")", {{place, "shared"}}}});
+  return found;
 }
 
 Remedies inferred_factor(const Finding& finding) {
-  for (const Split& split : splits_behind(finding)) {
+  for (const Split& split : splits_at(finding, {finding.diagnostic.origin})) {
     if (split.infers_one || split.factors.empty()) continue;
     return {{{"let the first factor follow from the others", {{split.factors.back().written->origin, "None"}}}}};
   }
@@ -330,7 +373,7 @@ constexpr std::array kRemedies = std::to_array<Row>({
     {"tail-guard", dividing_factor},
     {"subspace-not-divisible", dividing_factor},
     {"split-factors", inferred_factor},
-    {"warp-extent", warp_factor},
+    {"warp-extent", warp_extent},
     {"partial-warp", warp_factor},
     {"bank-conflict", padding},
 });

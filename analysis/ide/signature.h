@@ -20,8 +20,8 @@ struct Signature {
   std::optional<size_t> active;  ///< Empty for an argument that it does not take.
 };
 
-/// Of the innermost call of a schedule's or a stage's method that is open at the offset. As with `complete`, the
-/// statement need not parse.
+/// Of the innermost call that is open at the offset, if it is of a schedule's or a stage's method. As with `complete`,
+/// the statement need not parse.
 std::optional<Signature> signature_help(const File& file, uint32_t offset);
 
 }  // namespace heddle::ide

@@ -148,6 +148,22 @@ tvm.build(s, [X, Z], "cuda")
       });
 }
 
+TEST(Actions, KeepTheExtentsOfOneThreadAxisEqual) {
+  const Opened opened(kTir + R"(tile, row = sch.split(rows, [6, 16])
+sch.bind(tile, "blockIdx.x")
+sch.bi$nd(row, "threadIdx.x")
+copy = sch.cache_read(block, 0, "shared")
+sch.compute_at(copy, tile)
+_, lane = sch.split(sch.get_loops(copy)[-1], [None, 16])
+sch.bind(lane, "threadIdx.x")
+)");
+  const std::vector<Action> found = actions(opened.file, opened.cursor, opened.cursor);
+  ASSERT_THAT(found, Not(IsEmpty()));
+  const std::string fixed = driver::apply_fix(opened.source.text(), found[0].fix);
+  EXPECT_THAT(fixed, HasSubstr("sch.split(rows, [None, 32])"));
+  EXPECT_THAT(fixed, HasSubstr("[-1], [None, 32])"));
+}
+
 TEST(Actions, PadAgainstBankConflicts) {
   const Opened opened(kTir + R"(tile, row = sch.split(rows, [None, 32])
 sch.bind(tile, "blockIdx.x")
