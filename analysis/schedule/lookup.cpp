@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/base/suggest.h"
 #include "analysis/base/text.h"
 #include "analysis/schedule/call.h"
 #include "analysis/schedule/locate.h"
@@ -10,12 +11,12 @@ namespace heddle::schedule {
 namespace {
 
 /// What to do about a name that is not among `names`.
-std::string suggest(std::string_view name, std::span<const std::string> names, std::string_view nouns) {
+std::string suggest_or_list(std::string_view name, std::span<const std::string> names, std::string_view nouns) {
   constexpr size_t kMostListed = 8;
-  if (const auto close = closest_name(name, names)) return concat("did you mean ", quote(*close), "?");
   if (names.empty()) return concat("there are no ", nouns);
-  return concat("the ", nouns, " are ", join(names.first(std::min(names.size(), kMostListed)), ", ", quote),
-                names.size() > kMostListed ? " and others" : "");
+  return suggest(name, names,
+                 concat("the ", nouns, " are ", join(names.first(std::min(names.size(), kMostListed)), ", ", quote),
+                        names.size() > kMostListed ? " and others" : ""));
 }
 
 size_t function_named(const Schedule& schedule, Origin call, std::string_view name) {
@@ -26,7 +27,7 @@ size_t function_named(const Schedule& schedule, Origin call, std::string_view na
   }
   refuse(call, {.rule = "unknown-function",
                 .message = concat("the module has no function named ", quote(name)),
-                .help = suggest(name, names, "functions"),
+                .help = suggest_or_list(name, names, "functions"),
                 .raises = Refusal::Raises::ValueError});
 }
 
@@ -68,7 +69,7 @@ const Step* step_that_removed(const History& history, size_t function, std::stri
   for (const BlockSite& block : blocks_of(schedule.module().functions[function])) names.push_back(block->label.name());
   Fault fault{.rule = "unknown-block",
               .message = concat("there is no block named ", quote(name)),
-              .help = suggest(name, names, "blocks")};
+              .help = suggest_or_list(name, names, "blocks")};
   if (const Step* step = step_that_removed(schedule.history(), function, name)) {
     fault.notes.push_back({concat("there was one until this ", step->primitive), step->origin});
   }

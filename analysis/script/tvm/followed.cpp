@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "analysis/base/suggest.h"
 #include "analysis/base/text.h"
 #include "analysis/script/tvm/tracer.h"
 
@@ -49,13 +50,12 @@ Value Followed::traced(const python::Call& call, std::string_view method, llvm::
 Value Followed::no_such_member(Interpreter& vm, std::string_view owner, std::string_view name,
                                std::span<const std::string> names) {
   Run& run = Run::of(vm);
-  const std::optional<std::string> meant = closest_name(name, names);
   try {
     raise(vm, "AttributeError",
           {.rule = "unknown-method",
            .message = concat(owner, " has no ", quote(name)),
            .origin = vm.origin(),
-           .help = meant ? concat("did you mean ", quote(*meant), "?") : ""});
+           .help = suggest(name, names, "")});
   } catch (const python::Exception& exception) {
     if (run.may_catch()) throw;
     return failed(run, exception, vm.touch(*this));

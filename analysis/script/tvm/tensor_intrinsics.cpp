@@ -3,6 +3,7 @@
 #include <array>
 
 #include "analysis/access/register_calls.h"
+#include "analysis/base/suggest.h"
 #include "analysis/base/text.h"
 #include "analysis/schedule/instructions.h"
 #include "analysis/script/python/containers.h"
@@ -233,7 +234,7 @@ class IntrinsicModule final : public python::Object {
             {.rule = "unknown-intrinsic",
              .message = concat("tensor_intrin.cuda has no ", quote(name)),
              .origin = vm.origin(),
-             .help = suggestion(name, names(), "")});
+             .help = suggest(name, names(), "")});
     });
   }
 
@@ -266,11 +267,6 @@ Value pattern(Interpreter& vm, const ir::Function& function) {
   auto* program = vm.make<Program>(Program::Kind::Function, schedule::History{{{function}}, {}}, vm.origin());
   program->use();
   return program;
-}
-
-std::string suggestion(std::string_view name, const std::vector<std::string>& names, std::string_view otherwise) {
-  const std::optional<std::string> meant = closest_name(name, names);
-  return meant ? concat("did you mean ", quote(*meant), "?") : concat(otherwise);
 }
 
 std::optional<Value> intrinsic_package(Run& run, std::string_view meaning) {

@@ -1,9 +1,7 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "analysis/script/tvm/run.h"
 
@@ -14,8 +12,5 @@ std::optional<Value> intrinsic_package(Run& run, std::string_view meaning);
 
 /// A function of an intrinsic, as a value. It is a pattern, and is not checked as a program.
 Value pattern(Interpreter& vm, const ir::Function& function);
-
-/// The help for a name that is none of `names`.
-std::string suggestion(std::string_view name, const std::vector<std::string>& names, std::string_view otherwise);
 
 }  // namespace heddle::tvm

@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 
+#include "analysis/base/suggest.h"
 #include "analysis/base/text.h"
 #include "analysis/schedule/instructions.h"
 #include "analysis/script/python/function.h"
@@ -113,7 +114,7 @@ IntrinsicValue& require_intrinsic(Invocation& in, std::string_view parameter) {
         {.rule = "unknown-intrinsic",
          .message = concat("no tensor intrinsic is registered as ", quote(name)),
          .origin = in.args.origin(parameter),
-         .help = suggestion(name, names, "register it first, with TensorIntrin.register")});
+         .help = suggest(name, names, "register it first, with TensorIntrin.register")});
 }
 
 // TensorIntrin.
