@@ -60,6 +60,7 @@ Command::Command(const Order& order, const Analyzed& analyzed, const Snapshot& s
       config_path_(analyzed.config.file) {
   if (!analyzed.config_error.empty()) throw Failure(analyzed.config_error);
   if (order.builds) arguments_.push_back("--output-dir=" + output_folder_of(order, *analyzed.document));
+  for (const std::string& value : order.values) arguments_.push_back("--set=" + value);
   if (order.kernel) arguments_.push_back("--kernel=" + *order.kernel);
   if (snapshot.options.arch) arguments_.push_back("--arch=" + *snapshot.options.arch);
   if (snapshot.options.release) arguments_.push_back(concat("--tvm-version=", *snapshot.options.release));

@@ -19,6 +19,7 @@ class Command {
     bool builds = false;
     std::optional<std::string> kernel;
     std::optional<std::string> output_folder;  ///< Absolute, or from the script's folder.
+    std::vector<std::string> values;           ///< For a run, as `--set` takes them.
   };
   struct Outcome {
     bool ok = false;

@@ -8,6 +8,7 @@
 #include "analysis/ide/hover.h"
 #include "analysis/ide/inlay.h"
 #include "analysis/ide/lenses.h"
+#include "server/lsp/assists.h"
 #include "server/lsp/stages.h"
 
 namespace heddle::server::lsp {
@@ -148,6 +149,12 @@ constexpr auto kFeatures = std::to_array<Feature>({
     {"textDocument/hover", hover},
     {"textDocument/inlayHint", inlay_hints},
     {"textDocument/codeLens", code_lenses},
+    {"textDocument/completion", completions, /*outlives_edits=*/true},
+    {"textDocument/signatureHelp", signature_help, /*outlives_edits=*/true},
+    {"textDocument/definition", definitions},
+    {"textDocument/references", references},
+    {"textDocument/documentSymbol", document_symbols},
+    {"textDocument/codeAction", code_actions},
     {"heddle/view", views},
     {"heddle/accessMap", access_maps},
 });
@@ -157,7 +164,15 @@ constexpr auto kFeatures = std::to_array<Feature>({
 std::span<const Feature> features() { return kFeatures; }
 
 Json feature_capabilities() {
-  return {{"hoverProvider", true}, {"inlayHintProvider", true}, {"codeLensProvider", {{"resolveProvider", false}}}};
+  return {{"hoverProvider", true},
+          {"inlayHintProvider", true},
+          {"codeLensProvider", {{"resolveProvider", false}}},
+          {"completionProvider", {{"triggerCharacters", Json::array({".", "\"", "'", "(", "[", ","})}}},
+          {"signatureHelpProvider", {{"triggerCharacters", Json::array({"(", ","})}}},
+          {"definitionProvider", true},
+          {"referencesProvider", true},
+          {"documentSymbolProvider", {{"label", "Heddle"}}},
+          {"codeActionProvider", {{"codeActionKinds", Json::array({kQuickFix, kFixAll})}}}};
 }
 
 }  // namespace heddle::server::lsp

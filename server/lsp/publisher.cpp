@@ -39,6 +39,7 @@ Json status_json(const Analyzed& analyzed) {
     message +=
         concat("; a syntax error on line ", analyzed.locate(broken->origin).range.start.line, " stops the check");
   }
+  if (!analyzed.config_error.empty()) message += "; the configuration is ignored: " + analyzed.config_error;
   if (!analyzed.has_features) message = all.empty() ? "" : all.front().message;
   return {{"state", state_of(analyzed, tally)},
           {"proved", tally.proved},

@@ -112,8 +112,11 @@ void Service::execute(const Json& id, const Json& params) {
     throw ProtocolError(ErrorCode::InvalidParams, "unknown command " + quote(name));
   }
   const Json& argument = params.at("arguments").at(0);
-  const Command::Order order{name == kBuildCommand, optional_text(member(argument, "kernel")),
-                             optional_text(member(argument, "outputDir"))};
+  Command::Order order{name == kBuildCommand, optional_text(member(argument, "kernel")),
+                       optional_text(member(argument, "outputDir"))};
+  if (!order.builds) {
+    for (const Json& value : member(argument, "set")) order.values.push_back(value.get<std::string>());
+  }
   const auto work = [this, order](const auto& request, const Analyzed& analyzed, const Snapshot& snapshot) {
     request->report({{"kind", "begin"}, {"title", order.builds ? "Building" : "Running"}, {"cancellable", true}});
     std::erase_if(commands_, has_ended);

@@ -48,6 +48,16 @@ class Commands(Editor):
         refusal = self.response(self.begin("workspace/executeCommand", self.command("build")))
         self.assertIn("save the script", refusal["error"]["message"])
 
+    def test_runs_at_given_sizes(self) -> None:
+        self.open(
+            'import tvm\nfrom tvm import te\nX = te.placeholder((te.var("n"),))\n'
+            "Y = te.compute(X.shape, lambda i: X[i] * 2)\nsch = tvm.tir.Schedule(te.create_prim_func([X, Y]))\n"
+        )
+        self.assertFalse(self.execute("run")["ok"])
+        result = self.execute("run", set=["n=70"])
+        self.assertTrue(result["ok"], result["output"])
+        self.assertIn("n = 70", result["output"])
+
     def test_a_run_leaves_the_server_free_and_can_be_cancelled(self) -> None:
         endless = PROGRAM.replace("for i in range(1024)", "for i, k in T.grid(1024, 1000000)").replace(
             "            Y[v] = X[v]",

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from client import KERNEL, Editor, position, span
+from client import INDENTED_SCHEDULE, KERNEL, MISSPELT, PROGRAM, Editor, codes, edited, position, span
 
 
 def awkward(text: str) -> str:
@@ -38,6 +38,29 @@ class Features(Editor):
         self.assertRegex(str([it["label"] for it in hints if it["position"] == span(TEXT, "None")["end"]]), "16")
         self.assertEqual(self.request("textDocument/inlayHint", self.about(range=span(TEXT, "import"))), [])
 
+    def test_completion_of_a_half_typed_line_survives_the_next_key(self) -> None:
+        text = TEXT + "'😀'; sch.get_block(\"do"
+        self.change({"text": text})
+        asked = self.begin("textDocument/completion", self.about(position=position(text, len(text))))
+        self.change({"text": text + "u"})
+        (item,) = [it for it in self.response(asked)["result"] if "double" in it["label"]]
+        self.assertIn("'😀'; sch.get_block(\"double", edited(text, [item["textEdit"]]).removeprefix(TEXT))
+
+    def test_signature_help(self) -> None:
+        found = self.request("textDocument/signatureHelp", self.at(TEXT, "[None"))
+        self.assertIn("factors", found["signatures"][0]["parameters"][found["activeParameter"]]["label"])
+
+    def test_definition_and_references(self) -> None:
+        (definition,) = self.request("textDocument/definition", self.at(TEXT, "double"))
+        self.assertEqual((definition["uri"], definition["range"]["start"]["line"]), (self.uri, 7))
+        found = self.request("textDocument/references", self.at(TEXT, "inner", context={"includeDeclaration": False}))
+        self.assertIn({"uri": self.uri, "range": span(TEXT, "inner")}, found)
+
+    def test_symbols_are_flat_for_a_client_that_cannot_nest_them(self) -> None:
+        symbols = self.request("textDocument/documentSymbol", self.about())
+        lines = {symbol["name"]: symbol["location"]["range"]["start"]["line"] for symbol in symbols}
+        self.assertEqual(lines["double"], 7)
+
     def test_lenses_lead_to_views(self) -> None:
         commands = {it["command"]["title"]: it["command"] for it in self.request("textDocument/codeLens", self.about())}
         self.assertEqual(commands["Build"]["arguments"], [{"uri": self.uri, "kernel": "scale"}])
@@ -64,3 +87,56 @@ class Features(Editor):
         self.assertEqual((access["buffer"], access["kind"], access["elementBytes"]), ("X", "read", 4))
         lane = {"lane": 9, "thread": [9, 0, 0], "active": True, "elements": [9], "byte": 36, "sector": 1}
         self.assertEqual(access["lanes"][9], lane)
+
+
+class Capabilities(Editor):
+    def test_answers_in_the_forms_that_the_client_knows(self) -> None:
+        supported = {
+            "hover": {"contentFormat": ["plaintext"]},
+            "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
+            "signatureHelp": {"signatureInformation": {"parameterInformation": {"labelOffsetSupport": True}}},
+        }
+        self.start({"textDocument": supported})
+        self.open(TEXT)
+        self.assertEqual(self.request("textDocument/hover", self.at(TEXT, "inner"))["contents"]["kind"], "plaintext")
+        program = self.request("textDocument/documentSymbol", self.about())[0]
+        self.assertEqual((program["name"], program["children"][0]["name"]), ("scale", "double"))
+        (signature,) = self.request("textDocument/signatureHelp", self.at(TEXT, "[None"))["signatures"]
+        self.assertIn("factors", signature["label"][slice(*signature["parameters"][1]["label"])])
+
+
+class Actions(Editor):
+    def actions(self, where: Any, **context: Any) -> Any:
+        return self.request("textDocument/codeAction", self.about(range=where, context={"diagnostics": [], **context}))
+
+    def test_each_quick_fix_clears_its_diagnostic(self) -> None:
+        self.start({"workspace": {"workspaceEdit": {"documentChanges": True}}})
+        text = awkward(MISSPELT)
+        self.open(text)
+        (found,) = self.diagnostics()
+        fix, suppression = self.actions(found["range"], only=["quickfix"])
+        self.assertTrue(fix["isPreferred"])
+        for action, expected in ((fix, TEXT), (suppression, "# heddle: ignore[unknown-block]\r\n")):
+            self.assertEqual(action["diagnostics"], [found])
+            (change,) = action["edit"]["documentChanges"]
+            self.assertEqual(change["textDocument"], {"uri": self.uri, "version": 1})
+            self.assertIn(expected, edited(text, change["edits"]))
+            self.change({"text": edited(text, change["edits"])})
+            self.assertEqual(self.diagnostics(), [])
+
+    def test_offers_only_what_is_asked_for(self) -> None:
+        self.start()
+        self.open(MISSPELT)
+        self.assertEqual(self.actions(whole(MISSPELT), only=["refactor", "quick"]), [])
+        self.assertEqual(self.actions(span(MISSPELT, "import"), triggerKind=2), [])
+
+    def test_fixes_all_schedules_at_once(self) -> None:
+        guarded = PROGRAM.replace("            Y[v] = X", "            if v < 2048:\n                Y[v] = X")
+        test = f"{guarded}def test_scale():\n{INDENTED_SCHEDULE}\n"
+        text = test + test.replace("scale", "other")
+        self.start()
+        self.open(text)
+        self.assertEqual(codes(self.diagnostics()), ["redundant-guard"] * 2)
+        (action,) = self.actions(span(text, "import"), only=["source.fixAll"])
+        self.change({"text": edited(text, action["edit"]["changes"][self.uri])})
+        self.assertEqual(self.diagnostics(), [])
