@@ -57,7 +57,7 @@ Json parse_message(Frame frame) {
   return message;
 }
 
-void notify(std::string_view method, const Json& params) { send({{"method", method}, {"params", params}}); }
+void notify(std::string_view method, Json params) { send({{"method", method}, {"params", std::move(params)}}); }
 
 int ask(std::string_view method, const Json& params) {
   static std::atomic<int> last_id = 0;

@@ -17,7 +17,7 @@
 /// JSON-RPC, and the few structures that many of the protocol's messages have. Any thread may send.
 namespace heddle::server::lsp {
 
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::json;
 
 enum class ErrorCode : int32_t {
   ParseError = -32700,
@@ -43,7 +43,7 @@ ProtocolError current_error();
 /// Throws a ProtocolError.
 Json parse_message(Frame frame);
 
-void notify(std::string_view method, const Json& params);
+void notify(std::string_view method, Json params);
 /// Sends a request, and returns its id.
 int ask(std::string_view method, const Json& params = nullptr);
 void respond(const Json& id, const Json& result);

@@ -60,8 +60,8 @@ void Publisher::publish(const Analyzed& analyzed) {
   for (const Cell& cell : analyzed.document->cells()) {
     const Json identity{{"uri", cell.uri}, {"version", cell.version}};
     Json params = identity;
-    params["diagnostics"] = by_cell[cell.uri];
-    notify("textDocument/publishDiagnostics", params);
+    params["diagnostics"] = std::move(by_cell[cell.uri]);
+    notify("textDocument/publishDiagnostics", std::move(params));
     status.update(identity);
     notify("heddle/status", status);
   }

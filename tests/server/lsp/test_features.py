@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from client import INDENTED_SCHEDULE, KERNEL, MISSPELT, PROGRAM, Editor, codes, edited, position, span
+from client import KERNEL, MISSPELT, PROGRAM, Editor, codes, edited, position, span
 
 
 def awkward(text: str) -> str:
@@ -130,10 +130,9 @@ class Actions(Editor):
         self.assertEqual(self.actions(whole(MISSPELT), only=["refactor", "quick"]), [])
         self.assertEqual(self.actions(span(MISSPELT, "import"), triggerKind=2), [])
 
-    def test_fixes_all_schedules_at_once(self) -> None:
+    def test_fixes_all_functions_at_once(self) -> None:
         guarded = PROGRAM.replace("            Y[v] = X", "            if v < 2048:\n                Y[v] = X")
-        test = f"{guarded}def test_scale():\n{INDENTED_SCHEDULE}\n"
-        text = test + test.replace("scale", "other")
+        text = guarded + guarded.replace("scale", "other")
         self.start()
         self.open(text)
         self.assertEqual(codes(self.diagnostics()), ["redundant-guard"] * 2)

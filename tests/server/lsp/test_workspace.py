@@ -33,7 +33,7 @@ class Settings(Editor):
 
     def test_says_what_it_ignores(self) -> None:
         self.start(options={"arch": "sm_1", "tvm-version": 0.2, "colour": "red"})
-        for cause in ("unknown architecture", "must be a string", "unknown setting"):
+        for cause in ("unknown architecture", "unknown setting", "must be a string"):
             self.assertIn(cause, self.sent("window/showMessage")["params"]["message"])
 
     def test_reloads_the_configuration(self) -> None:
