@@ -1,5 +1,7 @@
 #include "analysis/ide/finished.h"
 
+#include <set>
+
 #include <llvm/ADT/STLExtras.h>
 
 #include "analysis/access/context.h"
@@ -105,6 +107,9 @@ ir::Expr plain(const ir::Expr& size) {
 }
 
 std::string verdict_on(const rules::WarpAccess& access) {
+  std::set<std::optional<int64_t>> elements(access.elements.begin(), access.elements.end());
+  elements.erase(std::nullopt);
+  if (elements.size() == 1 && access.active_lanes() > 1) return "the same address in each lane";
   if (lower::is_shared(access.buffer)) {
     const int degree = rules::conflict_degree(access);
     return degree == 1 ? "no bank conflict" : concat(degree, "-way bank conflict");

@@ -113,24 +113,17 @@ void add_checked(const File& file, uint32_t offset, std::vector<Candidate>& cand
   }));
 }
 
-/// The names that a TVMScript function gives its buffers and iterators, which Python does not evaluate.
-void add_declared(const File& file, uint32_t offset, std::vector<Candidate>& candidates) {
+/// The parameters of a TVMScript function, which Python neither evaluates nor assigns to.
+void add_parameters(const File& file, uint32_t offset, std::vector<Candidate>& candidates) {
   std::vector<tvm::Sighting> found;
-  const auto consider = [&](Origin origin, const std::string& name, tvm::Thing thing) {
-    if (covers(origin, offset) && file.source.text(origin) == name && found.size() < tvm::Trace::kMaxVisits) {
-      found.push_back({.origin = origin, .things = {std::move(thing)}});
-    }
-  };
   for (const Finished& finished : all_finished(file)) {
     for (const ir::Param& param : finished.checked->unscheduled.params) {
-      if (param.buffer.defined()) consider(param.buffer->origin, param.buffer->name, param.buffer);
+      const ir::Buffer& buffer = param.buffer;
+      if (buffer.defined() && covers(buffer->origin, offset) && file.source.text(buffer->origin) == buffer->name &&
+          found.size() < tvm::Trace::kMaxVisits) {
+        found.push_back({.origin = buffer->origin, .things = {buffer}});
+      }
     }
-    ir::walk(finished.checked->unscheduled.body, [&](const ir::Stmt& stmt) {
-      const auto* block = stmt.as<ir::Block>();
-      if (block == nullptr) return;
-      for (const ir::Buffer& buffer : block->allocations) consider(buffer->origin, buffer->name, buffer);
-      for (const ir::BlockIter& iter : block->iters) consider(iter.var.origin(), iter.var.name(), ir::Expr(iter.var));
-    });
   }
   if (found.empty()) return;
   candidates.push_back(
@@ -169,7 +162,7 @@ std::optional<Hover> hover(const File& file, uint32_t offset) {
   std::vector<Candidate> candidates;
   add_traced(file, offset, candidates);
   add_checked(file, offset, candidates);
-  add_declared(file, offset, candidates);
+  add_parameters(file, offset, candidates);
   std::stable_sort(candidates.begin(), candidates.end(),
                    [](const Candidate& a, const Candidate& b) { return length_of(a.origin) < length_of(b.origin); });
   for (const Candidate& each : candidates) {

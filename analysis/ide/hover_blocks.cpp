@@ -139,6 +139,22 @@ std::string outcome_of(const tvm::Thing& thing, const te::Schedule* schedule, st
   return list.under(title_for(ends));
 }
 
+/// What takes the buffer's stores in the end, if a step such as `set_scope` has replaced it; else itself.
+ir::Buffer successor_of(const ir::Buffer& buffer, const Finished& finished) {
+  const auto find_store = [](const ir::Function& function, llvm::function_ref<bool(const ir::Store&)> test) {
+    const ir::Path path = ir::find_path(function.body, [&](const ir::Stmt& stmt) {
+      return stmt.as<ir::Store>() != nullptr && test(*stmt.as<ir::Store>());
+    });
+    return path.empty() ? nullptr : path.back().as<ir::Store>();
+  };
+  const auto writes_it = [&](const ir::Store& store) { return is_same_buffer(store.buffer, buffer); };
+  const ir::Store* first = find_store(finished.checked->unscheduled, writes_it);
+  if (first == nullptr || find_store(finished.checked->scheduled, writes_it) != nullptr) return buffer;
+  const ir::Store* last =
+      find_store(finished.checked->scheduled, [&](const ir::Store& store) { return store.origin == first->origin; });
+  return last != nullptr ? last->buffer : buffer;
+}
+
 /// The nest and the regions. Empty if the module has none of the thing's blocks.
 std::string describe_nest(const ir::Module& module, const tvm::Thing& thing, const te::Schedule* schedule) {
   for (const ir::Function& function : module.functions) {
@@ -177,7 +193,8 @@ std::string describe_fate(std::span<const ir::Buffer> buffers, std::span<const F
   List list;
   for (const Finished& finished : ends) {
     const std::vector<Access> accesses = accesses_of(finished);
-    for (const ir::Buffer& buffer : buffers) {
+    for (const ir::Buffer& written : buffers) {
+      const ir::Buffer buffer = successor_of(written, finished);
       add_placed(list, finished, buffer);
       for (const Access& access : accesses) {
         if (is_same_buffer(access.warp.buffer, buffer)) list.add(describe_access(access, true));

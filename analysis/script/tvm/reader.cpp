@@ -321,6 +321,7 @@ class Reader {
   }
 
   void bind(const syntax::Name& name, Value value, Scope& scope) {
+    vm_.host().assigned(vm_, name, value);
     if (auto* frame = value.as<FrameValue>()) return scope.set(vm_, name.id, frame->open(vm_));
     const auto* operand = value.as<Operand>();
     if (operand != nullptr || value.as_number()) check_not_mutated(name, scope);

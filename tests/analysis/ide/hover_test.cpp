@@ -60,6 +60,22 @@ for loop, width in [(rows, 4), (columns, 8)]:
 
 )";
 
+const std::string kStaged = R"(import tvm
+from tvm.script import tirx as T
+@T.prim_func(s_tir=True)
+def spread(A: T.Buffer((8,), "float32"), B: T.Buffer((8, 32), "float32")):
+    Half = T.sblock_alloc_buffer((8,), "float32")
+    for i in T.thread_binding(8, "blockIdx.x"):
+        with T.sblock("half"):
+            vi = T.axis.spatial(8, i)
+            Half[vi] = A[vi] / 2.0
+        for j in T.thread_binding(32, "threadIdx.x"):
+            with T.sblock("B"):
+                vi, vj = T.axis.remap("SS", [i, j])
+                B[vi, vj] = Half[vi]
+tvm.s_tir.Schedule(spread).set_scope("half", 0, "shared")
+)";
+
 const std::string kSums = R"(import tvm
 from tvm import te
 n = te.var("n")
@@ -123,6 +139,9 @@ const std::vector<HoverCase> kHovers = {
     {"Argument",
      at(kTiled, "double($A"),
      {"**argument** `A` · `float32[100, 64]` · `global` · 25,600 bytes", "coalesced, 4 sectors"}},
+    {"AllocationThatIsMoved",
+     at(kStaged, "$Half ="),
+     {"`Half_shared` is `float32[1]` in `shared`", "the same address in each lane"}},
     {"IteratorInUse", at(kTiled, "= A[vi, $vj]"), {"**iterator** `vj`"}},
     {"Cache",
      at(kTiled, "sch.cache_$read"),
