@@ -51,7 +51,7 @@ std::string fenced(std::string_view language, std::span<const std::string> lines
 
 std::string grouped(int64_t number) {
   std::string digits = std::to_string(number);
-  for (size_t end = digits.size(); end > (number < 0 ? 4U : 3U); end -= 3) digits.insert(end - 3, ",");
+  for (size_t end = digits.size(); end > (number < 0 ? 4U : 3U); end -= 3) digits.insert(end - 3, 1, ',');
   return digits;
 }
 

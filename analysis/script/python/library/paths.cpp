@@ -78,7 +78,7 @@ class Path final : public Object {
     llvm::copy_if(llvm::split(written, '/'), std::back_inserter(parts),
                   [](llvm::StringRef part) { return !part.empty() && part != "."; });
     text_ = concat(written.starts_with('/') ? "/" : "", llvm::join(parts, "/"));
-    if (text_.empty()) text_ = ".";
+    if (text_.empty()) text_.push_back('.');
   }
 
   const std::string& text() const { return text_; }
