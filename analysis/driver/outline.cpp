@@ -13,6 +13,13 @@ namespace {
 
 using Statements = std::span<const syntax::Stmt* const>;
 
+/// The start of the line after the one that holds `offset`.
+size_t next_line(std::string_view text, size_t offset) {
+  const size_t ending = text.find_first_of("\r\n", offset);
+  if (ending == std::string_view::npos) return text.size();
+  return ending + (text.substr(ending, 2) == "\r\n" ? 2 : 1);
+}
+
 /// Cuts a parsed text into pieces.
 class Cutter {
  public:
@@ -24,18 +31,11 @@ class Cutter {
   }
 
  private:
-  /// The start of the line after the one that holds `offset`.
-  size_t next_line(size_t offset) const {
-    const size_t ending = text_.find_first_of("\r\n", offset);
-    if (ending == std::string_view::npos) return text_.size();
-    return ending + (text_.substr(ending, 2) == "\r\n" ? 2 : 1);
-  }
-
   /// Whether `stmt` has the first code at or after the start of a line, and would parse the same without what is above.
   bool starts_at(size_t line, const syntax::Stmt& stmt, bool is_under_head) const {
     size_t code = text_.find_first_not_of(" \t", line);
     while (code < stmt.origin.begin && (text_[code] == '#' || text_[code] == '\r' || text_[code] == '\n')) {
-      line = next_line(code);
+      line = next_line(text_, code);
       code = text_.find_first_not_of(" \t", line);
     }
     return code <= stmt.origin.begin && (code == stmt.origin.begin || text_[code] == '@') &&
@@ -51,7 +51,7 @@ class Cutter {
   /// Adds the pieces of the statements, whose lines go from `done_` to `end`.
   void cut(Statements body, size_t end, bool is_under_head) {
     for (size_t count = 1; count <= body.size(); ++count) {
-      const size_t line = count == body.size() ? end : next_line(body[count - 1]->origin.end);
+      const size_t line = count == body.size() ? end : next_line(text_, body[count - 1]->origin.end);
       if (count < body.size() && !starts_at(line, *body[count], is_under_head)) continue;
       if (is_under_head || count > 1 || !cut_main(*body[0], line)) {
         add(line, usage_of(body.first(count), text_.substr(done_, line - done_)), is_under_head);
@@ -67,7 +67,7 @@ class Cutter {
     if (!head.starts_with(R"(if __name__ == "__main__":)") && !head.starts_with("if __name__ == '__main__':")) {
       return false;
     }
-    const size_t line = next_line(stmt.origin.begin);
+    const size_t line = next_line(text_, stmt.origin.begin);
     if (!starts_at(line, *branch->body[0], true)) return false;
     add(line, {.kind = Usage::Kind::Constant, .reads = {symbol_for("__name__")}}, false);
     cut(branch->body, end, true);
@@ -117,7 +117,7 @@ void Outline::update(std::string_view text) {
       end = std::max(end, piece_at(errors_.back().begin) + 1);
     }
   }
-  for (size_t margin = 1;; margin *= 8) {
+  for (size_t margin = errors_.empty() ? 0 : 1;; margin = 8 * margin + 1) {
     first -= std::min(first, margin);
     end = std::min(end + margin, pieces_.size());
     while (first > 0 && pieces_[first].is_under_head) --first;
@@ -140,10 +140,12 @@ bool Outline::reparse(std::string_view text, size_t first, size_t end) {
 
   if (first > 0 || !is_at_end) {
     if (fresh.empty() || has_loose_string({window.data(), window.size()}, parsed.diagnostics)) return false;
+    // An error needs a sound statement on each side; and comments at the end belong to what follows.
     if (first > 0 && fresh.front().is_broken) return false;
-    const bool ends_as_before =
-        !fresh.back().is_broken && fresh.back().lines == shifted(pieces_[end - 1].lines, growth);
-    if (!is_at_end && !ends_as_before) return false;
+    const size_t last_line = next_line(window, parsed.module.body.back()->origin.end);
+    const bool ends_line = window.ends_with('\n') && !window.ends_with("\\\n") && !window.ends_with("\\\r\n");
+    const bool ends_well = !fresh.back().is_broken && last_line == window.size() && ends_line;
+    if (!is_at_end && !ends_well) return false;
   }
   for (size_t i = end; i < pieces_.size(); ++i) pieces_[i].lines = shifted(pieces_[i].lines, growth);
   const auto gap =

@@ -21,8 +21,8 @@ struct Piece {
 /// A file's pieces, kept from edit to edit.
 class Outline {
  public:
-  /// Parses the pieces that differ from the last text's, and their neighbours to see that nothing spills over. Those
-  /// with errors are parsed afresh each time, so that no recovery depends on the edits that led to it.
+  /// Parses the pieces that differ from the last text's, and as many neighbours as the change spills into. Those with
+  /// errors are parsed afresh each time, so that no recovery depends on the edits that led to it.
   void update(std::string_view text);
 
   /// In order. They hold every byte, unless the file has no statement.

@@ -136,6 +136,8 @@ TEST(Kept, OnlyWhatChangedIsParsed) {
     EXPECT_EQ(outline.pieces().size(), count);
     EXPECT_EQ(outline.errors().size(), typed.ends_with('(') ? 1 : 0);
   }
+  outline.update(replaced(text, "32 * 7)", "32 * 7)\\"));
+  EXPECT_EQ(outline.errors().size(), 1);
 }
 
 TEST(Kept, PlacesLeadToTheSameText) {
@@ -238,6 +240,12 @@ TEST(Kept, StatementsThatMeet) {
   }
 }
 
+/// `HEDDLE_FUZZ=20` makes twenty times the edits.
+int fuzz_scale() {
+  const char* scale = std::getenv("HEDDLE_FUZZ");
+  return scale != nullptr ? std::max(std::atoi(scale), 1) : 1;
+}
+
 class Typist {
  public:
   explicit Typist(unsigned seed) : random_(seed) {}
@@ -270,10 +278,29 @@ class Typist {
   std::mt19937 random_;
 };
 
-/// `HEDDLE_FUZZ=20` makes it twenty times longer.
+TEST(Kept, TheOutlineDoesNotDependOnTheEdits) {
+  const auto cuts = [](const driver::Outline& outline) {
+    std::vector<uint32_t> ends;
+    for (const driver::Piece& piece : outline.pieces()) ends.push_back(piece.lines.end);
+    return ends;
+  };
+  Typist typist(2);
+  for (const std::string& original : layouts(5)) {
+    driver::Outline kept;
+    std::string text = original;
+    for (int count = 0; count < 200 * fuzz_scale(); ++count) {
+      text = typist.edit(typist.below(3) == 0 ? original : text);
+      kept.update(text);
+      driver::Outline fresh;
+      fresh.update(text);
+      ASSERT_TRUE(kept.errors() == fresh.errors()) << text;
+      ASSERT_EQ(cuts(kept), cuts(fresh)) << text;
+    }
+  }
+}
+
 TEST(Kept, EqualsAFreshCheckAfterRandomEdits) {
-  const char* scale = std::getenv("HEDDLE_FUZZ");
-  const int edits = 60 * (scale != nullptr ? std::max(std::atoi(scale), 1) : 1);
+  const int edits = 40 * fuzz_scale();
   Typist typist(1);
   for (const std::string& original : layouts(5)) {
     Kept kept("a.py");
