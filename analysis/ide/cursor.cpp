@@ -14,6 +14,7 @@ using Tokens = std::span<const Token>;
 
 constexpr size_t kMostNames = 300;
 constexpr size_t kMostCalls = 8;
+constexpr size_t kMostTokens = 1000;  ///< Of the statement, whose parts are evaluated again.
 
 bool opens(const Token& token) { return syntax::is_one_of(token.text, "( [ {"); }
 bool closes(const Token& token) { return syntax::is_one_of(token.text, ") ] }"); }
@@ -158,6 +159,7 @@ std::optional<Cursor> read_cursor(std::string_view text, uint32_t offset) {
   const size_t first = last_statement(text, tokens, begin);
   cursor.names = names_in(tokens.first(first));
   tokens = tokens.subspan(first);
+  if (tokens.size() > kMostTokens) return std::nullopt;
   cursor.statement = tokens.empty() ? begin : tokens[0].origin.begin;
   if (!cursor.is_in_string && !tokens.empty() && tokens.back().text == ".") {
     cursor.receiver = text_of(last_operand(tokens.first(tokens.size() - 1)));

@@ -34,7 +34,7 @@ struct Cursor {
   std::vector<std::string_view> names;  ///< The distinct names before the statement, the nearest first.
 };
 
-/// Empty in a comment or a long string.
+/// Empty in a comment, a long string or a very long statement.
 std::optional<Cursor> read_cursor(std::string_view text, uint32_t offset);
 
 /// What expressions stand for when the script first reaches a statement. They are put in before it, each in a `try`,
