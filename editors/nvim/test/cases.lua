@@ -97,7 +97,7 @@ return {
     test = function(editor)
       open_scale(editor)
       editor:press('13G:Heddle show<CR>')
-      editor:await_window('heddle-view', { heading = 'nest.*scale', text = '1024', changed = '^$' })
+      editor:await_window('heddle-view', { heading = 'nest.*before any step', text = '1024', changed = '^$' })
       editor:press('jj')
       local split = editor:await_window('heddle-view', { heading = 'split', changed = '128' })
       assert(not split.text:find('blockIdx'), split.text)
@@ -157,7 +157,18 @@ return {
     end,
   },
   {
-    name = 'a run can be stopped',
+    name = 'run takes symbolic sizes',
+    test = function(editor)
+      editor:open('rows.py')
+      editor:await_status('Heddle: 1 proved')
+      editor:press(':Heddle run<CR>')
+      editor:await_window('heddle-output', { heading = 'failed', text = 'needs a value for "n".*:Heddle run n=' })
+      editor:press(':Heddle run n=70<CR>')
+      editor:await_window('heddle-output', { heading = 'done', text = '70 elements' })
+    end,
+  },
+  {
+    name = 'a run can be stopped, and ends with the server',
     test = function(editor)
       open_scale(editor)
       editor:press(':Heddle run | Heddle stop<CR>')
@@ -166,6 +177,8 @@ return {
       editor:await_message('nothing is being built or run')
       editor:press(':Heddle run<CR>')
       editor:await_window('heddle-output', { heading = 'done' })
+      editor:press(':Heddle run | lua vim.lsp.get_clients()[1]:stop(true)<CR>')
+      editor:await_window('heddle-output', { heading = 'failed', text = 'The server has stopped' })
     end,
   },
   {
@@ -208,10 +221,10 @@ return {
     name = 'the split goes along to another script, and outlives both',
     test = function(editor)
       open_scale(editor)
-      editor:press('G:Heddle show<CR>:write other.py | split other.py<CR>:%s/scale/other/<CR>')
-      editor:await_window('heddle-view', { heading = 'other' })
+      editor:press('G:Heddle show<CR>:write other.py | split other.py<CR>:%s/double/other/<CR>')
+      editor:await_window('heddle-view', { text = 'other' })
       editor:press(':bwipeout!<CR>')
-      editor:await_window('heddle-view', { heading = 'scale' })
+      editor:await_window('heddle-view', { text = 'double' })
       editor:press(':enew | bwipeout scale.py<CR>')
       editor:await_window('heddle-view', { text = 'The server has left' })
       editor:press('<C-w>l<Tab>:Heddle run<CR>')
@@ -237,7 +250,7 @@ return {
       for _, mistake in ipairs({
         { 'Heddle shew', 'unknown command "shew"; the choices are show, build' },
         { 'Heddle show ptx', 'unknown stage "ptx"; the choices are nest, schedule' },
-        { 'Heddle run a b', 'run takes at most one argument' },
+        { 'Heddle run a b', 'too many arguments; the usage is :Heddle run [kernel]' },
         { 'Heddle show', "call vim.lsp.enable('heddle')" },
         { "call v:lua.vim.lsp.enable('heddle') | Heddle build", 'this buffer is not a Python file' },
       }) do

@@ -10,6 +10,7 @@ local M = {}
 ---@class heddle.TaskOpts
 ---@field buf? integer
 ---@field kernel? string The default is all of the script's kernels.
+---@field set? string[] For `run`: values of symbolic sizes and scalar parameters, such as "n=70".
 
 --- Opens the split that shows the program at the cursor.
 ---@param opts? heddle.ShowOpts

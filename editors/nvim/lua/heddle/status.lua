@@ -13,11 +13,11 @@ local M = {}
 local counts = { { 'proved', 'proved' }, { 'faulty', 'faulty' }, { 'partial', 'partly checked' } }
 
 ---@param buf integer
----@param status? heddle.Status
-local function set(buf, status)
-  vim.b[buf].heddle_status = status
-  vim.api.nvim_exec_autocmds('User', { pattern = 'HeddleStatus', modeline = false, data = { buf = buf } })
-  vim.cmd.redrawstatus({ bang = true })
+local function announce(buf)
+  if vim.api.nvim_buf_is_loaded(buf) then
+    vim.api.nvim_exec_autocmds('User', { pattern = 'HeddleStatus', modeline = false, data = { buf = buf } })
+    vim.cmd.redrawstatus({ bang = true })
+  end
 end
 
 --- Keeps the status until the server leaves the buffer, after which it would no longer be true.
@@ -34,13 +34,15 @@ function M.receive(status)
       buffer = buf,
       callback = function(event)
         if event.data.client_id == client.id then
-          set(buf, nil)
+          vim.b[buf].heddle_status = nil
+          vim.schedule_wrap(announce)(buf) -- Text may be locked now.
           return true
         end
       end,
     })
   end
-  set(buf, status)
+  vim.b[buf].heddle_status = status
+  announce(buf)
 end
 
 ---@param buf integer

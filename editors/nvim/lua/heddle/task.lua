@@ -142,6 +142,13 @@ local function cancel()
   return false
 end
 
+--- The output is the command line's, whose advice names its options.
+---@param output string
+---@return string
+local function in_editor_terms(output)
+  return (output:gsub('give %-%-set (%S+=VALUE)', 'use :Heddle run %1'))
+end
+
 ---@param client vim.lsp.Client
 ---@param buf integer
 ---@return string
@@ -172,7 +179,7 @@ function M.start(verb, opts)
   started = started + 1
   local token = 'heddle-' .. started
   watch(client, token)
-  local argument = { uri = vim.uri_from_bufnr(buf), kernel = opts.kernel }
+  local argument = { uri = vim.uri_from_bufnr(buf), kernel = opts.kernel, set = opts.set }
   argument.outputDir = verb == 'build' and output_dir(client, buf) or nil
   local params = { command = 'heddle.server.' .. verb, arguments = { argument }, workDoneToken = token }
   this.request = select(
@@ -182,7 +189,7 @@ function M.start(verb, opts)
         return
       end
       local ok = not err and result.ok
-      finish(ok and 'done' or 'failed', ok, err and message.of_failure(err) or result.output)
+      finish(ok and 'done' or 'failed', ok, err and message.of_failure(err) or in_editor_terms(result.output))
     end, buf)
   )
 end

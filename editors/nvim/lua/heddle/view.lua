@@ -27,8 +27,8 @@ local place
 --- The request that awaits its answer. There is one at a time, so a held key never queues work.
 ---@type { client: vim.lsp.Client, is_stale: boolean }?
 local pending
----@type heddle.View[]?
-local shown
+---@type { stage: heddle.Stage?, views: heddle.View[]? }
+local shown = {}
 
 ---@param language string
 local function colour_as(language)
@@ -65,10 +65,13 @@ end
 ---@param views heddle.View[]
 local function draw(views)
   set_heading(#views == 1 and views[1].title or ('%d programs'):format(#views))
-  if vim.deep_equal(views, shown) then
+  if vim.deep_equal(shown, { stage = stage, views = views }) then
     return
   end
-  shown = views
+  if shown.stage ~= stage then
+    panel:set_lines({}) -- A place in one stage means nothing in another.
+  end
+  shown = { stage = stage, views = views }
   local lines, titles, changed = {}, {}, {}
   for index, view in ipairs(views) do
     if #views > 1 then
@@ -98,9 +101,13 @@ local function say(text)
 end
 
 local function refresh()
-  local client = panel:is_open() and server.client(place.buf)
-  if not client then
+  if not panel:is_open() then
     return
+  end
+  local client = server.client(place.buf)
+  if not client then
+    pending = nil
+    return say('The server has left this script.')
   end
   panel:set_script(place.buf)
   if pending and pending.client == client then
@@ -163,19 +170,25 @@ local function follow()
     group = group,
     pattern = 'HeddleStatus',
     callback = function(event)
-      if event.data.buf == place.buf and not vim.b[place.buf].heddle_status then
-        pending = nil
-        say('The server has left this script.')
-      elseif track_cursor() or event.data.buf == place.buf then
+      if track_cursor() or event.data.buf == place.buf then
         refresh()
       end
+    end,
+  })
+  api.nvim_create_autocmd('LspDetach', {
+    group = group,
+    callback = function()
+      vim.schedule(function() -- Text may be locked now.
+        track_cursor()
+        refresh()
+      end)
     end,
   })
   api.nvim_create_autocmd('BufUnload', {
     group = group,
     buffer = panel.buf,
     callback = function()
-      shown = nil
+      shown = {}
       api.nvim_del_augroup_by_id(group)
     end,
   })
