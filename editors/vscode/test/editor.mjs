@@ -113,6 +113,20 @@ export class Editor {
     await this.page.locator(".editor-group-container.active .tab.active", { hasText: name }).waitFor();
   }
 
+  /** Through the settings editor, which it closes again. */
+  async changeSetting(name, text) {
+    await this.command("Preferences: Open User Settings");
+    const setting = this.page.locator(`.setting-item-contents[data-key="${name}"]`);
+    await eventually(async () => {
+      await this.page.locator(".settings-header .suggest-input-container").click(briefly);
+      await this.page.keyboard.press("Control+A");
+      await this.page.keyboard.insertText(`@id:${name}`);
+      await setting.getByRole("textbox").fill(text, briefly);
+      await setting.and(this.page.locator(".is-configured")).waitFor(briefly);
+    });
+    await this.command("View: Close Editor");
+  }
+
   async goTo(line, column) {
     await this.pick(`:${line}:${column}`, new RegExp(`line ${line}\\b`));
     await this.statusBar(`Ln ${line}, Col ${column}`).waitFor();

@@ -18,7 +18,7 @@ const userProgram = join(editor.home, "heddle");
 const workspaceProgramRan = join(editor.home, "ran");
 const markup = "<img src=x><b>bold</b>";
 
-const screenshot = (name) => editor.page.screenshot({ path: join(screenshots, `${name}.png`) });
+const screenshot = (name) => editor.page.screenshot({ path: join(screenshots, `${name}.png`), animations: "disabled" });
 const panel = (text) => editor.page.locator(".part.panel").getByText(text).first();
 const notification = (text) => editor.page.locator(".notification-list-item", { hasText: text });
 
@@ -114,6 +114,7 @@ step("shows a diagnostic, and clears it with its fix", async () => {
 
 step("shows what a call did in its hover", async () => {
   await seeHover(15, 22, /i_1.*128/);
+  await editor.page.locator(".monaco-hover:visible .monaco-tokenized-source").waitFor();
   await screenshot("hover");
 });
 
@@ -187,7 +188,7 @@ step("runs from a code lens, and builds for the GPU of the settings", async () =
   await editor.page.locator(".codelens-decoration a:visible", { hasText: /^Run/i }).first().click();
   await panel("matches the unscheduled program").waitFor();
 
-  editor.setUserSettings({ "heddle.arch": "sm_90" });
+  await editor.changeSetting("heddle.arch", "sm_90");
   const manifest = join(editor.workspace, "out/scale.json");
   await eventually(async () => {
     await editor.command("Heddle: Build the Kernels");
