@@ -3,6 +3,8 @@
 #include <array>
 #include <set>
 
+#include <llvm/ADT/StringExtras.h>
+
 #include "analysis/base/text.h"
 #include "analysis/ide/completion.h"
 #include "analysis/ide/navigation.h"
@@ -66,6 +68,13 @@ Json workspace_edit(const Query& query, const Fix& fix) {
     versioned.push_back({{"textDocument", cell}, {"edits", change.value()}});
   }
   return {{"documentChanges", versioned}};
+}
+
+/// As an entry of a menu.
+std::string title_of(const Fix& fix) {
+  std::string title = fix.title;
+  if (!title.empty()) title.front() = llvm::toUpper(title.front());
+  return title;
 }
 
 /// Whether the request names the kind, or one that it is a part of.
@@ -144,7 +153,7 @@ Json code_actions(const Query& query) {
   Json actions = Json::array();
   if (wants_any || asks_for(query, kQuickFix)) {
     for (const ide::Action& action : quick_fixes(query.analyzed, *begin, *end, query.cancellation)) {
-      Json item{{"title", action.fix.title},
+      Json item{{"title", title_of(action.fix)},
                 {"kind", kQuickFix},
                 {"diagnostics", Json::array({query.publisher.diagnostic_json(query.analyzed, *action.diagnostic)})},
                 {"edit", workspace_edit(query, action.fix)}};
@@ -155,7 +164,7 @@ Json code_actions(const Query& query) {
   // It costs several checks of the file, which a mere move of the cursor is not worth.
   if (asks_for(query, kFixAll) || (wants_any && member(query.params, "context/triggerKind") != kAutomaticTrigger)) {
     if (const std::optional<Fix> fix = all_safe_fixes(query.analyzed, query.cancellation)) {
-      actions.push_back({{"title", fix->title}, {"kind", kFixAll}, {"edit", workspace_edit(query, *fix)}});
+      actions.push_back({{"title", title_of(*fix)}, {"kind", kFixAll}, {"edit", workspace_edit(query, *fix)}});
     }
   }
   return actions;

@@ -115,7 +115,7 @@ class Actions(Editor):
         self.open(text)
         (found,) = self.diagnostics()
         fix, suppression = self.actions(found["range"], only=["quickfix"])
-        self.assertTrue(fix["isPreferred"])
+        self.assertEqual((fix["title"], fix["isPreferred"]), ('Write "double"', True))
         for action, expected in ((fix, TEXT), (suppression, "# heddle: ignore[unknown-block]\r\n")):
             self.assertEqual(action["diagnostics"], [found])
             (change,) = action["edit"]["documentChanges"]
