@@ -126,7 +126,7 @@ class RegisterCalls {
 
   Stmt meaning() {
     if (block_.init.defined() || !gather(block_.body, {}, false) || steps_.empty()) return {};
-    if (const Stmt product = joined(); product.defined()) return product;
+    if (Stmt product = joined(); product.defined()) return product;
     std::vector<Stmt> nests;
     for (const Step& step : steps_) nests.push_back(nest_of(step.call, step.elements));
     return ir::sequence(nests);
