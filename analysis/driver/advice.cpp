@@ -82,10 +82,10 @@ class Adviser {
 
   static std::string remedy(const Scheduling& scheduling, const ir::Buffer& buffer, const rules::Padding& padding) {
     const std::optional<std::string> call = spell_padding(scheduling, buffer, padding);
-    return concat(
-        "a stride of ", padding.stride, " for its axis ", padding.axis,
-        padding.degree == 1 ? " removes that" : concat(" leaves at worst a ", padding.degree, "-way conflict"),
-        call ? concat(": `", *call, "`") : "");
+    return concat("a stride of ", padding.stride, " for its axis ", padding.axis,
+                  padding.degree == 1 ? " removes that"
+                                      : concat(" leaves at worst ", rules::ways_of(padding.degree), " conflict"),
+                  call ? concat(": `", *call, "`") : "");
   }
 
   void advise_on_warps(const Scheduling& scheduling) {

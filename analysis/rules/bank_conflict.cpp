@@ -111,7 +111,7 @@ std::vector<BankConflict> find_bank_conflicts(std::span<const WarpAccess> access
       conflicts.push_back({{.rule = "bank-conflict",
                             .severity = Severity::Hint,
                             .message = concat("a warp's ", access.writes ? "write" : "read", " of ",
-                                              quote(buffer->name), " has a ", degree, "-way bank conflict"),
+                                              quote(buffer->name), " has ", ways_of(degree), " bank conflict"),
                             .origin = access.origin,
                             .notes = {{first_lanes(access)}},
                             .witness = arith::describe(access.where),
@@ -124,6 +124,10 @@ std::vector<BankConflict> find_bank_conflicts(std::span<const WarpAccess> access
     for (BankConflict& conflict : std::span(conflicts).subspan(first)) conflict.padding = padding;
   }
   return conflicts;
+}
+
+std::string ways_of(int64_t degree) {
+  return concat(degree == 8 || degree == 11 || degree == 18 ? "an " : "a ", degree, "-way");
 }
 
 }  // namespace heddle::rules

@@ -43,4 +43,7 @@ struct PartialWarp {
 
 std::optional<PartialWarp> find_partial_warp(const Nest& nest);
 
+/// "a 4-way", "an 8-way".
+std::string ways_of(int64_t degree);
+
 }  // namespace heddle::rules
