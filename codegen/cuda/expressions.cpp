@@ -315,7 +315,7 @@ ExprWriter::Lanes ExprWriter::let(const Expr& expr) {
 
 std::string ExprWriter::in_place(const Expr& vector) {
   const llvm::SaveAndRestore<Text> outer(text_, Text());
-  const std::string value = whole(vector);
+  std::string value = whole(vector);
   if (text_.str().empty()) return value;
   std::string statements = text_.str();
   std::replace(statements.begin(), statements.end(), '\n', ' ');

@@ -142,7 +142,7 @@ class Slicer {
 
   /// A variable that takes all its values in each iteration.
   Expr free_index(int extent, Facts& facts) {
-    const ir::Var index("index");
+    ir::Var index("index");
     facts = facts.with_range(index, ir::range_to(extent));
     facts_ = facts_.with_range(index, ir::range_to(extent));
     return index;

@@ -131,7 +131,7 @@ TEST_F(Importing, ReportsAFaultAtTheCallThatLedToIt) {
   EXPECT_THAT(text.out, HasSubstr("note: it arises in imported code (lib/steps.py:2)\n"));
   const std::string json = heddle("check --output-format json main.py").out;
   EXPECT_THAT(json, HasSubstr(R"("path":"lib/steps.py","start":{"line":2,)"));
-  EXPECT_THAT(json, Not(HasSubstr("replacement")));
+  EXPECT_THAT(json, HasSubstr(R"("edits":[{"replacement":"double","start":{"line":19,"column":12})"));
   EXPECT_THAT(heddle("show main.py:18").out, HasSubstr("after step 1 of 1, split (lib/steps.py:3)"));
 }
 

@@ -251,7 +251,7 @@ TEST_F(Replay, WatchesAPlainRunForWhatCheckCannotKnow) {
 TEST_F(Replay, SaysWhatItCouldNotDo) {
   const Outcome opaque = shadow("(4,)", "\n    Y[0] = T.call_extern(\"float32\", \"mystery\", X[0])");
   EXPECT_EQ(opaque.status, 2);
-  EXPECT_THAT(opaque.out, AllOf(HasSubstr("call_extern"), EndsWith("shadow: kernel=f result=undecided\n")));
+  EXPECT_THAT(opaque.out, AllOf(HasSubstr("mystery"), EndsWith("shadow: kernel=f result=undecided\n")));
   write("a.py", kScale + "sch.get_block(\"nothing\")\n");
   const Outcome refused = heddle("run a.py --replay");
   EXPECT_EQ(refused.status, 1);
