@@ -40,7 +40,8 @@ class Analyzer {
   explicit Analyzer(const Options& options) : options_(options), prover_(options.cancellation) {}
 
   Analysis run(const Source& source) {
-    tvm::Replay replay = tvm::replay(source, {options_.release, options_.traces, options_.imports, options_.candidates}, prover_);
+    tvm::Replay replay =
+        tvm::replay(source, {options_.release, options_.traces, options_.imports, options_.candidates}, prover_);
     analysis_.imports = std::move(replay.imports);
     analysis_.trace = std::move(replay.trace);
     analysis_.releases = replay.releases;
