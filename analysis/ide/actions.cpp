@@ -184,7 +184,12 @@ std::optional<Fix> fix_all(const File& file, const Diagnostics& diagnostics) {
 }
 
 void add_fixes(const File& file, Diagnostics& diagnostics) {
-  const auto lacks_one = [](const Diagnostic& finding) { return finding.fixes.empty() && has_remedies(finding.rule); };
+  // A check that ends without a proof is the slow kind, and is not worth repeating for a hint.
+  const bool is_proved = llvm::all_of(file.analysis.entries,
+                                      [](const driver::Entry& entry) { return entry.proof == driver::Proof::Proved; });
+  const auto lacks_one = [&](const Diagnostic& finding) {
+    return finding.fixes.empty() && has_remedies(finding.rule) && (is_proved || finding.severity != Severity::Hint);
+  };
   if (llvm::none_of(diagnostics, lacks_one)) return;
   Checker checker(file, kChecksForReport);
   for (const Severity severity : {Severity::Error, Severity::Warning, Severity::Hint}) {
