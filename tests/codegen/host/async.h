@@ -10,6 +10,7 @@
 
 #include "device.h"
 
+// NOLINTNEXTLINE(readability-identifier-naming): The name is CUDA's.
 #define __CUDA_ARCH__ 800
 
 struct HeddleCopy {

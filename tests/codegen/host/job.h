@@ -9,11 +9,11 @@
 
 #include "device.h"
 
-// NOLINTBEGIN(readability-identifier-naming): The names are AddressSanitizer's.
+// NOLINTBEGIN(readability-identifier-naming, misc-definitions-in-headers): The names are AddressSanitizer's.
 extern "C" void __asan_poison_memory_region(const volatile void* start, size_t size);
 extern "C" void __asan_unpoison_memory_region(const volatile void* start, size_t size);
 extern "C" const char* __asan_default_options() { return "detect_leaks=0:detect_stack_use_after_return=0"; }
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming, misc-definitions-in-headers)
 
 inline size_t heddle_number() {
   size_t number = 0;
@@ -31,7 +31,7 @@ inline void heddle_transfer(size_t position, void* memory, size_t bytes, bool re
   fclose(file);
 }
 
-int main() {
+int main() {  // NOLINT(misc-definitions-in-headers): each program includes this once
   struct Value {
     size_t bytes;
     bool is_buffer;
