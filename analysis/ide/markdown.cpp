@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <llvm/ADT/StringRef.h>
+
 #include "analysis/base/text.h"
 
 namespace heddle::ide {
@@ -47,6 +49,23 @@ std::string fenced(std::string_view language, std::span<const std::string> lines
   if (lines.size() > most) body += concat("\n… and ", count_of(static_cast<int64_t>(lines.size() - most), "more line"));
   const std::string delimiter = delimiter_for(body, 3);
   return concat(delimiter, language, "\n", body, "\n", delimiter);
+}
+
+std::string plain_text(std::string_view markdown) {
+  std::string text;
+  for (llvm::StringRef rest = markdown; !rest.empty();) {
+    if (rest.consume_front("**")) continue;
+    const llvm::StringRef delimiter = rest.take_while([](char character) { return character == '`'; });
+    if (delimiter.empty()) {
+      text += rest.front();
+      rest = rest.drop_front();
+      continue;
+    }
+    const auto [inside, after] = rest.drop_front(delimiter.size()).split(delimiter);
+    text += inside.contains('\n') ? inside.split('\n').second.rtrim('\n') : inside;
+    rest = after;
+  }
+  return text;
 }
 
 std::string grouped(int64_t number) {

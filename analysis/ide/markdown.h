@@ -17,6 +17,9 @@ std::string code(std::string_view text);
 /// A block of code, with the lines after the first `most` left out.
 std::string fenced(std::string_view language, std::span<const std::string> lines, size_t most = 32);
 
+/// Heddle's own Markdown without its delimiters of code and emphasis.
+std::string plain_text(std::string_view markdown);
+
 /// "49,152".
 std::string grouped(int64_t number);
 

@@ -170,7 +170,7 @@ constexpr auto kOptions = std::to_array<OptionInfo>({
      set_flag<&Arguments::replay>},
     {"--verbose", "", kLsp, "Log each message and each analysis", set_flag<&Arguments::verbose>},
     {"--stdio", "", kLsp, "Use standard input and output, as it does anyway", [](Arguments& /*to*/, Word /*word*/) {}},
-    {"--clientProcessId", "PID", kLsp, "Has no effect: the server ends with its input",
+    {"--clientProcessId", "PID", kLsp, "Has no effect: the server takes the id from initialize",
      [](Arguments& /*to*/, Word /*word*/) {}},
     {"--all", "", bit_of(Command::Explain), "Explain every rule", set_flag<&Arguments::all_rules>},
     {"--tvm-version", "VERSION", kAll, "Such as 0.19; else the newest release that accepts the script",

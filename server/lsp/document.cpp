@@ -45,7 +45,7 @@ Document::Document(std::string uri, std::vector<Cell> cells)
     : uri_(std::move(uri)), path_(path_of(uri_).value_or(uri_)), is_notebook_(true), cells_(std::move(cells)) {
   uint32_t lines_before = 0;
   for (size_t i = 0; i < cells_.size(); ++i) {
-    if (!cells_[i].is_python) continue;
+    if (!cells_[i].is_python || !cells_[i].is_code) continue;
     const Source cell(cells_[i].uri, cells_[i].text);
     const std::optional<PythonCell> python = python_of_cell(cell);
     if (!python) continue;

@@ -35,6 +35,7 @@ struct Cell {
   int64_t version = 0;
   std::string text;
   bool is_python = true;
+  bool is_code = true;  ///< False for markup, whatever its language.
 
   /// Replaces `range`, or everything if there is none.
   void edit(const std::optional<Range>& range, const std::string& replacement);

@@ -88,8 +88,10 @@ Json code_lenses(const Query& query) {
   Json result = Json::array();
   for (const PlacedLens& placed : all) {
     if (placed.location.uri != query.cell.uri) continue;
+    Range range = placed.location.range;
+    if (range.end.line != range.start.line) range.end = range.start;  // The protocol wants one line.
     const auto add = [&](const char* title, const char* command, const Json& argument) {
-      add_once(result, {{"range", json_of(placed.location.range)},
+      add_once(result, {{"range", json_of(range)},
                         {"command", {{"title", title}, {"command", command}, {"arguments", Json::array({argument})}}}});
     };
     const auto show = [&](const char* title, const char* stage) {
@@ -164,6 +166,7 @@ constexpr auto kFeatures = std::to_array<Feature>({
 std::span<const Feature> features() { return kFeatures; }
 
 Json feature_capabilities(const Json& client) {
+  const bool knows_kinds = member(client, "textDocument/codeAction/codeActionLiteralSupport").is_object();
   const Json actions{{"codeActionKinds", Json::array({kQuickFix, kFixAll})}};
   return {{"hoverProvider", true},
           {"inlayHintProvider", true},
@@ -173,7 +176,7 @@ Json feature_capabilities(const Json& client) {
           {"definitionProvider", true},
           {"referencesProvider", true},
           {"documentSymbolProvider", {{"label", "Heddle"}}},
-          {"codeActionProvider", takes_code_actions(client) ? actions : Json(false)}};
+          {"codeActionProvider", knows_kinds ? actions : Json(takes_code_actions(client))}};
 }
 
 }  // namespace heddle::server::lsp

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "analysis/ide/markdown.h"
 #include "server/lsp/connection.h"
 #include "server/lsp/publisher.h"
 #include "server/lsp/workspace.h"
@@ -20,11 +21,14 @@ struct Query {
 
   const Json& capability(std::string_view path) const { return member(publisher.capabilities(), path); }
 
-  /// Markdown, unless the feature's list of formats at that path lacks it. A bare string if it has no such list.
+  /// In the format that the feature's list at that path prefers. A bare string if it has no such list.
   Json markup(std::string_view feature, std::string_view formats_path, const std::string& markdown) const {
     if (!takes(publisher.capabilities(), feature, formats_path)) return markdown;
     const Json& formats = member(member(capability("textDocument"), feature), formats_path);
-    return {{"kind", formats.is_null() || lists(formats, "markdown") ? "markdown" : "plaintext"}, {"value", markdown}};
+    const auto place = [&](const char* format) { return std::find(formats.begin(), formats.end(), Json(format)); };
+    if (!formats.is_array() || place("markdown") < place("plaintext"))
+      return {{"kind", "markdown"}, {"value", markdown}};
+    return {{"kind", "plaintext"}, {"value", ide::plain_text(markdown)}};
   }
 
   std::optional<uint32_t> offset(const Json& position) const {

@@ -11,6 +11,7 @@
 #include "server/lsp/service.h"
 #include "server/lsp/sync.h"
 #include "server/script.h"
+#include "server/system/process.h"
 
 namespace heddle::server::lsp {
 namespace {
@@ -28,13 +29,22 @@ Json server_capabilities(const Json& client) {
   return capabilities;
 }
 
-void watch_files() {
-  Json watchers = Json::array();
-  for (const char* glob : {"**/*.py", "**/heddle.toml", "**/pyproject.toml"})
-    watchers.push_back({{"globPattern", glob}});
-  const Json registration{
-      {"id", "files"}, {"method", "workspace/didChangeWatchedFiles"}, {"registerOptions", {{"watchers", watchers}}}};
-  ask("client/registerCapability", {{"registrations", Json::array({registration})}});
+/// Asks to be told when files or settings change, as far as the client can be asked.
+void register_interests(const Json& client) {
+  Json registrations = Json::array();
+  if (member(client, "workspace/didChangeWatchedFiles/dynamicRegistration") == true) {
+    Json watchers = Json::array();
+    for (const char* glob : {"**/*.py", "**/heddle.toml", "**/pyproject.toml"})
+      watchers.push_back({{"globPattern", glob}});
+    registrations.push_back({{"id", "files"},
+                             {"method", "workspace/didChangeWatchedFiles"},
+                             {"registerOptions", {{"watchers", watchers}}}});
+  }
+  if (member(client, "workspace/didChangeConfiguration/dynamicRegistration") == true &&
+      member(client, "workspace/configuration") == true) {
+    registrations.push_back({{"id", "settings"}, {"method", "workspace/didChangeConfiguration"}});
+  }
+  if (!registrations.empty()) ask("client/registerCapability", {{"registrations", registrations}});
 }
 
 /// The protocol's phases and the client's settings, and the way of each message to what handles it.
@@ -114,7 +124,7 @@ class Session {
       change_configuration(member(params, "settings/heddle"));
       service.reload(options_);
     } else if (method == "initialized") {
-      if (member(capabilities_, "workspace/didChangeWatchedFiles/dynamicRegistration") == true) watch_files();
+      register_interests(capabilities_);
       ask_for_settings();
     } else {
       return false;
@@ -135,6 +145,7 @@ class Session {
   void initialize(const Json& id, const Json& params) {
     if (phase_ != Phase::Starting) throw ProtocolError(ErrorCode::InvalidRequest, "initialize came twice");
     capabilities_ = member(params, "capabilities");
+    if (const Json& parent = member(params, "processId"); parent.is_number_integer()) end_with(parent.get<int64_t>());
     service_.emplace(capabilities_, config_path_);
     phase_ = Phase::Running;
     respond(id, {{"capabilities", server_capabilities(capabilities_)},
@@ -157,11 +168,12 @@ class Session {
     apply_settings(section, /*has_others=*/true);
   }
 
-  /// The section "heddle" also has the settings of the editor's own extension.
+  /// The section "heddle" also has the settings of the editor's own extension, and VS Code's spells one its own way.
   void apply_settings(const Json& settings, bool has_others) {
     for (const auto& setting : settings.items()) {
       try {
-        if (!apply_setting(setting.key(), setting.value()) && !has_others) {
+        const bool is_alias = has_others && setting.key() == "tvmVersion" && !settings.contains("tvm-version");
+        if (!apply_setting(is_alias ? "tvm-version" : setting.key(), setting.value()) && !has_others) {
           throw Failure(concat("unknown setting ", quote(setting.key()), "; the choices are tvm-version, arch"));
         }
       } catch (const Failure& failure) {

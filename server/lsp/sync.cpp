@@ -67,8 +67,9 @@ std::vector<Cell> cells_from(const Json& listed, const Json& opened, const Docum
     for (const Json& item : opened) {
       if (uri_in(item) != uri) continue;
       cell = cell_from(item);
-      cell.is_python = entry.at("kind") == kCodeCell && item.at("languageId") == "python";
+      cell.is_python = item.at("languageId") == "python";
     }
+    cell.is_code = entry.at("kind") == kCodeCell;
     cells.push_back(std::move(cell));
   }
   return cells;
@@ -95,6 +96,11 @@ Change change_notebook(const Json& params, const Documents& open) {
   std::vector<Cell> cells = former.cells();
   const Json& changes = member(params, "change/cells");
   if (const Json& structure = member(changes, "structure"); !structure.is_null()) restructure(cells, structure, former);
+  for (const Json& entry : member(changes, "data")) {
+    for (Cell& cell : cells) {
+      if (cell.uri == entry.at("document").get<std::string>()) cell.is_code = entry.at("kind") == kCodeCell;
+    }
+  }
   for (const Json& content : member(changes, "textContent")) {
     for (Cell& cell : cells) {
       if (cell.uri == uri_in(content.at("document"))) edit(cell, content.at("document"), content.at("changes"));

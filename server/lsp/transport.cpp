@@ -46,6 +46,7 @@ unsigned escaped_unit(const std::string& json, size_t offset) {
 
 std::optional<Frame> read_frame(std::streambuf& input, size_t limit) {
   std::optional<size_t> length;
+  Frame frame;
   for (bool started = false;;) {
     const std::optional<std::string> line = read_line(input);
     if (!line) return std::nullopt;
@@ -54,10 +55,13 @@ std::optional<Frame> read_frame(std::streambuf& input, size_t limit) {
     // The header may follow the remains of a message whose length was wrong or missing.
     const llvm::StringRef value = llvm::StringRef(*line).rsplit("content-length:").second;
     if (size_t number = 0; !value.trim().getAsInteger(10, number)) length = number;
+    const llvm::StringRef charset = llvm::StringRef(*line).split("charset=").second.split(';').first.trim("\" ");
+    if (line->starts_with("content-type:") && !charset.empty() && charset != "utf-8" && charset != "utf8") {
+      frame.problem = "the message's charset is not utf-8";
+    }
   }
   if (!length) return Frame{.problem = "the message has no valid Content-Length header"};
 
-  Frame frame;
   if (*length > limit) frame.problem = concat("the message has ", *length, " bytes, and the limit is ", limit);
   if (!read_bytes(input, *length, frame.problem.empty() ? &frame.body : nullptr)) return std::nullopt;
   return frame;

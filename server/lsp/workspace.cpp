@@ -32,6 +32,7 @@ const Document* Snapshot::file_at(const std::string& path) const {
 Location Analyzed::locate(Origin origin, const Imports& imports) const {
   const Source* imported = imports.source_of(origin);
   if (imported == nullptr) return document->locate(kept.source(), origin);
+  if (const Document* open = snapshot->file_at(imported->path())) return open->locate(*imported, origin);
   return {uri_of(imported->path()),
           {imported->position(origin.begin, ColumnUnit::Utf16), imported->position(origin.end, ColumnUnit::Utf16)}};
 }
@@ -41,6 +42,7 @@ Analyzed& Workspace::analyzed(const std::shared_ptr<const Snapshot>& snapshot, c
   snapshot_ = snapshot;
   const std::shared_ptr<const Document>& document = snapshot->documents.at(uri);
   Analyzed& result = analyses_.try_emplace(uri, document->path()).first->second;
+  result.snapshot = snapshot;
   if (!is_current(result, uri)) analyze(result, document, cancellation);
   return result;
 }

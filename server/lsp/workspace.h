@@ -30,6 +30,7 @@ struct Analyzed {
   explicit Analyzed(const std::string& path) : kept(path) {}
 
   std::shared_ptr<const Document> document;
+  std::shared_ptr<const Snapshot> snapshot;  ///< The latest for which it was asked.
   uint64_t environment = 0;
   Config config;
   std::string config_error;  ///< If not empty, why `config` is the default one.

@@ -2,8 +2,10 @@
 
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstring>
+#include <thread>
 #include <utility>
 
 #include <fcntl.h>
@@ -94,6 +96,21 @@ std::optional<int> run_self(const Invocation& invocation, Cancellation cancellat
     throw;
   }
   return wait_for(child);
+}
+
+void end_with(int64_t process) {
+  const auto exists = [process] { return kill(static_cast<pid_t>(process), 0) == 0 || errno != ESRCH; };
+  if (process <= 0 || process > INT32_MAX || !exists()) return;
+  // Signals are for the other threads, which hold them back while a file is half written.
+  sigset_t all;
+  sigset_t former;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &former);
+  const auto restore = llvm::make_scope_exit([&] { pthread_sigmask(SIG_SETMASK, &former, nullptr); });
+  std::thread([exists] {
+    while (exists()) std::this_thread::sleep_for(std::chrono::seconds(1));
+    kill(getpid(), SIGTERM);
+  }).detach();
 }
 
 }  // namespace heddle::server

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -20,5 +21,9 @@ struct Invocation {
 /// Cancelled. Throws a Failure if there can be no child.
 std::optional<int> run_self(const Invocation& invocation, Cancellation cancellation,
                             const std::function<void(std::string_view)>& take_line);
+
+/// From now on, this process terminates soon after that one has ended. Does nothing if it cannot be seen, as from
+/// inside a container.
+void end_with(int64_t process);
 
 }  // namespace heddle::server

@@ -102,17 +102,29 @@ class Features(Editor):
 class Capabilities(Editor):
     def test_answers_in_the_forms_that_the_client_knows(self) -> None:
         supported = {
-            "hover": {"contentFormat": ["plaintext"]},
+            "hover": {"contentFormat": ["plaintext", "markdown"]},
             "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
             "signatureHelp": {"signatureInformation": {"parameterInformation": {"labelOffsetSupport": True}}},
         }
         self.start({"textDocument": supported})
         self.open(TEXT)
-        self.assertEqual(self.request("textDocument/hover", self.at(TEXT, "inner"))["contents"]["kind"], "plaintext")
+        for part, start in (("inner", "loop i_1 "), ("split", "split ")):
+            contents = self.request("textDocument/hover", self.at(TEXT, part))["contents"]
+            self.assertEqual(contents["kind"], "plaintext")
+            self.assertRegex(contents["value"], f"^{start}[^`]*$")
         program = self.request("textDocument/documentSymbol", self.about())[0]
         self.assertEqual((program["name"], program["children"][0]["name"]), ("scale", "double"))
         (signature,) = self.request("textDocument/signatureHelp", self.at(TEXT, "[None"))["signatures"]
         self.assertIn("factors", signature["label"][slice(*signature["parameters"][1]["label"])])
+
+    def test_names_kinds_of_actions_only_to_a_client_that_knows_them(self) -> None:
+        self.assertIs(self.start()["capabilities"]["codeActionProvider"], True)
+
+    def test_a_lens_is_on_one_line(self) -> None:
+        self.start()
+        self.open(KERNEL + 'tvm.build(\n    sch.mod,\n    target="cuda",\n)\n')
+        ranges = [lens["range"] for lens in self.request("textDocument/codeLens", self.about())]
+        self.assertEqual({each["end"]["line"] - each["start"]["line"] for each in ranges}, {0})
 
     def test_sends_nothing_that_a_described_feature_lacks(self) -> None:
         bare = {name: {} for name in ("hover", "completion", "signatureHelp", "codeAction", "publishDiagnostics")}

@@ -1,6 +1,9 @@
 """The life of a session, and what happens to requests on the way."""
 
-from client import INDENTED_SCHEDULE, KERNEL, MISSPELT, PROGRAM, PUBLISH, Editor, codes, framed
+import signal
+import subprocess
+
+from client import INDENTED_SCHEDULE, KERNEL, MISSPELT, PATIENCE_SECONDS, PROGRAM, PUBLISH, Editor, codes, framed
 
 # So many schedules that a message which follows the start of their analysis arrives long before its end.
 LONG = PROGRAM + "for n in range(1, 1000):\n" + INDENTED_SCHEDULE.replace("64", "n")
@@ -36,6 +39,13 @@ class Session(Editor):
         self.server.stdin.close()
         self.assertEqual(self.server.wait(), 1)
 
+    def test_ends_with_the_process_that_the_client_names(self) -> None:
+        self.launch()
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as editor:
+            self.request("initialize", {"processId": editor.pid})
+            self.assertIsNone(self.server.poll())
+        self.assertEqual(self.server.wait(PATIENCE_SECONDS), -signal.SIGTERM)
+
     def test_leaves_stale_requests_to_a_client_that_cancels_them(self) -> None:
         self.start({"general": {"staleRequestSupport": {"cancel": True, "retryOnContentModified": []}}})
         self.open(LONG)
@@ -63,6 +73,8 @@ class Session(Editor):
             (framed(b"[" * 100000), -32700),
             (framed(b'{"id": {}, "method": "shutdown"}'), -32600),
             (b"Content-Length: x\r\n\r\n", -32700),
+            (b"Content-Type: application/vscode-jsonrpc; charset=utf-16\r\n" + framed(b"[]"), -32700),
+            (b"Content-Type: application/vscode-jsonrpc; charset=UTF8\r\n" + framed(b"[]"), -32600),
         ]:
             self.write(data)
             self.assertEqual(self.error_code(None), code)

@@ -37,6 +37,14 @@ class Settings(Editor):
         self.assertTrue(self.accepts_the_newer_spelling())
         self.assertNotIn("window/showMessage", [message["method"] for message in self.unread])
 
+    def test_asks_to_hear_of_changes_and_takes_the_spelling_of_vs_code(self) -> None:
+        self.start({"workspace": {"configuration": True, "didChangeConfiguration": {"dynamicRegistration": True}}})
+        (registration,) = self.sent("client/registerCapability")["params"]["registrations"]
+        self.assertEqual(registration["method"], "workspace/didChangeConfiguration")
+        self.answer({"tvmVersion": "0.19"})
+        self.open(NEWER_SPELLING)
+        self.assertFalse(self.accepts_the_newer_spelling())
+
     def test_an_answer_does_not_undo_later_settings(self) -> None:
         self.start({"workspace": {"configuration": True}})
         self.configure({"heddle": {"tvm-version": "0.19"}})
@@ -98,6 +106,14 @@ class Imports(Editor):
         places = [note["location"] for note in found["relatedInformation"]]
         self.assertIn({"uri": self.programs, "range": span(faulty, "X[v + 1]")}, places)
 
+    def test_points_into_an_open_file_as_the_editor_spells_and_counts_it(self) -> None:
+        faulty = "\ufeff" + PROGRAM.replace("Y[v] = X[v]", "Y[v] = X[v + 1]")
+        respelt = self.programs.replace("programs.py", "%70rograms.py")
+        self.open(faulty, respelt)
+        (found,) = self.diagnostics()
+        places = [note["location"] for note in found["relatedInformation"]]
+        self.assertIn({"uri": respelt, "range": span(faulty, "X[v + 1]")}, places)
+
     def test_leaves_a_file_alone_that_does_not_import_the_edited_one(self) -> None:
         self.open(KERNEL, self.uri_of("other.py"))
         self.request("shutdown")
@@ -130,6 +146,11 @@ class Notebooks(Editor):
             self.assertEqual(self.diagnostics(uri), [])
         (found,) = self.diagnostics("cell:schedule")
         self.assertEqual(found["range"], span(self.timed, 'sch.get_block("duoble")'))
+
+    def test_a_cell_may_become_markup(self) -> None:
+        self.assertEqual(codes(self.diagnostics("cell:schedule")), ["unknown-block"])
+        self.change_cells(data=[{"kind": 1, "document": "cell:schedule"}])
+        self.assertEqual(self.diagnostics("cell:schedule"), [])
 
     def test_follows_edits(self) -> None:
         self.versions["cell:schedule"] = 2
