@@ -135,7 +135,9 @@ Expr math(std::string_view name, Arguments arguments) {
   return {};
 }
 
-bool has_four_bytes(const Expr& expr) { return expr.type().is_integer() && expr.type().bytes() == 4; }
+bool has_four_bytes(const Expr& expr) {
+  return expr.type().is_integer() && expr.type().bytes() == 4 && expr.type().lanes != 2;
+}
 
 /// Each factor is a vector of four bytes, or a word that holds them.
 Expr dot_of_bytes(Arguments x) {
@@ -211,17 +213,14 @@ void check_function_name(const std::string& name, Origin origin) {
               "define a function in a pragma_import_c annotation, and call that");
 }
 
-bool is_dot_of_vectors(const lower::ExternCall& call) {
-  const auto is_vector = [](const Expr& factor) { return has_four_bytes(factor) && factor.type().lanes == 4; };
-  return call.name == "__dp4a" && call.arguments.size() == 3 && llvm::all_of(call.arguments.first(2), is_vector) &&
+bool is_dot_of_bytes(const lower::ExternCall& call) {
+  return call.name == "__dp4a" && call.arguments.size() == 3 && llvm::all_of(call.arguments.first(2), has_four_bytes) &&
          is_number(call.arguments[2]);
 }
 
 Expr value_of_extern(const lower::ExternCall& call) {
   const Arguments x = call.arguments;
-  const auto is_word = [](const Expr& word) { return has_four_bytes(word) && word.type().is_scalar(); };
-  if (is_dot_of_vectors(call) || (call.name == "__dp4a" && x.size() == 3 && llvm::all_of(x, is_word)))
-    return dot_of_bytes(x);
+  if (is_dot_of_bytes(call)) return dot_of_bytes(x);
   if (call.name == "__ldg" && x.size() == 1) return lower::pointee_of(x[0]);
   const Expr value = look_up(kFunctions, call.name, x);
   return value.defined() ? value : math(call.name, x);

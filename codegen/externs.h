@@ -18,7 +18,7 @@ ir::Expr value_of_extern(const lower::ExternCall& call);
 /// What an atomic function leaves in the element that held `old`; likewise.
 ir::Expr update_by_atomic(const lower::ExternCall& call, const ir::Expr& old);
 
-/// Whether the call is a `__dp4a` of two vectors of four bytes, and a sum.
-bool is_dot_of_vectors(const lower::ExternCall& call);
+/// Whether the call is a `__dp4a` of two vectors or words of four bytes, and a sum.
+bool is_dot_of_bytes(const lower::ExternCall& call);
 
 }  // namespace heddle::codegen

@@ -27,16 +27,19 @@ Instruction on_fragments(ir::Type type) {
   return {name, type.bits < 8 ? "sm_75" : "sm_72"};
 }
 
-/// Floats of 8 bits need sm_89, which is not asked for: a script that names no architecture is checked for sm_80.
-Instruction on_registers(ir::Type type, int depth) {
-  return {concat("mma.m16n8k", depth, " of ", type), type == ir::kFloat16 && depth == 8 ? "sm_75" : "sm_80"};
+/// Floats of 8 bits need sm_89. That is not held against the default architecture, which the script may never have
+/// named.
+Instruction on_registers(ir::Type type, int depth, const Arch& arch) {
+  const std::string name = concat("mma.m16n8k", depth, " of ", type);
+  if (!type.is_integer() && type.bits == 8 && arch.name != kDefaultArch) return {name, "sm_89"};
+  return {name, type == ir::kFloat16 && depth == 8 ? "sm_75" : "sm_80"};
 }
 
 /// The second place has the type of a product's factors, and of the fragment that is loaded or stored.
-Instruction instruction_of(const MatrixOp& op) {
+Instruction instruction_of(const MatrixOp& op, const Arch& arch) {
   if (op.kind == MatrixOp::Kind::LoadRegisters) return {"ldmatrix", "sm_75"};
   const ir::Type type = op.places[op.kind == MatrixOp::Kind::Fill ? 0 : 1].buffer->type;
-  return op.kind == MatrixOp::Kind::MultiplyRegisters ? on_registers(type, op.shape[2]) : on_fragments(type);
+  return op.kind == MatrixOp::Kind::MultiplyRegisters ? on_registers(type, op.shape[2], arch) : on_fragments(type);
 }
 
 }  // namespace
@@ -49,8 +52,10 @@ Faults check_tensor_cores(State& state) {
     ir::walk(kernel.body, [&](const ir::Stmt& stmt) {
       const auto* evaluate = stmt.as<ir::Evaluate>();
       const std::optional<MatrixOp> op = evaluate != nullptr ? lower::as_matrix_op(evaluate->value) : std::nullopt;
-      if (!op || llvm::StringRef(instruction_of(*op).since).compare_numeric(latest.since) <= 0) return;
-      latest = instruction_of(*op);
+      if (!op) return;
+      const Instruction used = instruction_of(*op, state.arch());
+      if (llvm::StringRef(used.since).compare_numeric(latest.since) <= 0) return;
+      latest = used;
       faults = {{.diagnostic = {.rule = "invalid-fragment",
                                 .message = concat(state.arch().name, " has no ", latest.name, ", which came with ",
                                                   latest.since),

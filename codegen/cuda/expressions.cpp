@@ -337,7 +337,14 @@ Code ExprWriter::extern_call(const Expr& expr) {
   lower::ExternCall call = *lower::as_extern_call(expr);
   check_function_name(call.name, origin);
   if (!expr.type().is_scalar()) unsupported(concat("there is no code for the vector ", expr, " here"), origin);
-  if (is_dot_of_vectors(call)) call.name = syntax_.dot_of_bytes(call.arguments[0].type(), call.arguments[1].type());
+  if (is_dot_of_bytes(call)) {
+    const Expr a = call.arguments[0];
+    const Expr b = call.arguments[1];
+    const bool is_unsigned = a.type().kind != ir::TypeKind::Int && b.type().kind != ir::TypeKind::Int;
+    const Expr sum = ir::cast({is_unsigned ? a.type().kind : ir::TypeKind::Int, 32}, call.arguments[2]);
+    return {concat(syntax_.dot_of_bytes(a.type(), b.type()), '(', argument(a).text, ", ", argument(b).text, ", ",
+                   argument(sum).text, ')')};
+  }
   return {
       concat(call.name, '(', join(call.arguments, ", ", [&](const Expr& each) { return argument(each).text; }), ')')};
 }

@@ -45,7 +45,7 @@ enum class Opcode : uint8_t {
   // A thread stops at these.
   Barrier,      ///< Waits for the block.
   WarpBarrier,  ///< Waits for the warp.
-  Shuffle,      ///< Waits for the lanes of the mask a. to = b of the lane c.
+  Shuffle,      ///< Waits for the lanes of the mask a; with a `count`, for ended ones too. to = b of the lane c.
   Vote,         ///< Waits likewise. to = the mask of those whose b is not 0.
   /// Waits likewise, for an mma of the depth `count` on factors of the type `source`. The lane's elements of the two
   /// factors are in the registers from b and from c on, and its four sums in those from `to` on: all of the `type`.

@@ -29,11 +29,14 @@ class Warp {
     std::optional<int> stuck;
     std::optional<int> asking;
     for (int lane = 0; lane < std::ssize(lanes_); ++lane) {
+      if (waiting_[lane] != nullptr && waiting_[lane]->opcode == Opcode::Stop) ended_ |= Mask{1} << lane;
+    }
+    for (int lane = 0; lane < std::ssize(lanes_); ++lane) {
       const Opcode opcode = waiting_[lane] != nullptr ? waiting_[lane]->opcode : Opcode::Stop;
       if (opcode == Opcode::ActiveMask) asking = lane;
       if (opcode < Opcode::Shuffle || opcode > Opcode::Multiply) continue;
       if (!has(mask_of(lane), lane)) fail(lane, concat("lane ", lane, " makes this call, but is not in its own mask"));
-      if (company_of(lane) == mask_of(lane)) {
+      if (awaited_by(lane) == 0) {
         complete(lane);
         any = true;
       } else if (!stuck) {
@@ -44,12 +47,16 @@ class Warp {
     // Only now, so that all the lanes that can come together have done so.
     if (asking) complete(*asking);
     if (asking || !stuck) return asking.has_value();
-    fail(*stuck, concat("lane ", *stuck, " waits here for lane ",
-                        std::countr_zero(mask_of(*stuck) & ~company_of(*stuck)), " of its warp, which does not come"));
+    fail(*stuck, concat("lane ", *stuck, " waits here for lane ", std::countr_zero(awaited_by(*stuck)),
+                        " of its warp, which does not come"));
   }
 
  private:
   Mask mask_of(int lane) const { return static_cast<Mask>(lanes_[lane].get(waiting_[lane]->a).integer) & all_; }
+
+  Mask awaited_by(int lane) const {
+    return mask_of(lane) & ~company_of(lane) & ~(waiting_[lane]->count == 0 ? ended_ : 0);
+  }
 
   /// The lanes that are at the same call with the same mask.
   Mask company_of(int lane) const {
@@ -126,6 +133,7 @@ class Warp {
   std::span<Thread> lanes_;
   std::span<const Instruction*> waiting_;
   Mask all_;  ///< The lanes that exist.
+  Mask ended_ = 0;
 };
 
 }  // namespace

@@ -25,8 +25,11 @@ Expr source_lane(const LaneOp& op, const Expr& self) {
   return select(lt(other, group + width), other, self);
 }
 
+/// The mask of a tensor-core call's shuffles. Unlike a script's own, they need even the lanes that have ended.
+constexpr int64_t kEveryLane = (int64_t{1} << (kWarpSize + 1)) - 1;
+
 Expr from_lane(const Expr& value, const Expr& lane, Origin origin) {
-  return call_of(LaneOp{LaneOp::Kind::Shuffle, ir::int_literal(UINT32_MAX, lower::kLaneMask), value, lane, kWarpSize},
+  return call_of(LaneOp{LaneOp::Kind::Shuffle, ir::int_literal(kEveryLane, ir::kInt64), value, lane, kWarpSize},
                  origin);
 }
 
@@ -121,6 +124,7 @@ Value Compiler::exchange(const LaneOp& op, ir::Type type) {
   } else {
     instruction.a = assembler_.place(scalar(cast(lower::kLaneMask, op.mask)));
     instruction.b = assembler_.place(scalar(op.value));
+    instruction.count = op.mask.is_int(kEveryLane) ? kWarpSize : 0;
   }
   if (options_.subject == Subject::Placed) {
     instruction.opcode = Opcode::Forget;

@@ -192,7 +192,9 @@ TEST_F(Warp, VotesAndCountsItsActiveLanes) {
 TEST_F(Warp, NeedsTheLanesOfItsMask) {
   const auto among_four = [&](const Expr& value) { return fault_in(guarded(lt(t, 4), set(y, t, value))).message; };
   EXPECT_EQ(among_four(shuffle(t, 3, 32, 0xf)), "");
-  EXPECT_EQ(among_four(shuffle(t, 3)), "lane 0 waits here for lane 4 of its warp, which does not come");
+  EXPECT_EQ(among_four(shuffle(t, 3)), "");  // The others have ended.
+  const Stmt apart = ir::sequence({guarded(lt(t, 4), set(y, t, shuffle(t, 3))), set(y, t, shuffle(t, 0))});
+  EXPECT_EQ(fault_in(apart).message, "lane 0 waits here for lane 4 of its warp, which does not come");
   EXPECT_EQ(among_four(shuffle(t, 5, 32, 0xf)), "lane 0 needs lane 5 of its warp, which is not active here");
   EXPECT_EQ(among_four(shuffle(t, 9, 32, 0xf)), "lane 0 needs lane 9 of its warp, which does not exist");
   EXPECT_EQ(among_four(shuffle(t, 0, 32, 0x7)), "lane 3 makes this call, but is not in its own mask");

@@ -46,6 +46,17 @@ def bytes_at_any_place(A: T.Buffer((70,), "int8"), W: T.Buffer((16,), "int8x4"),
         Y[t] = T.if_then_else(t < 14, T.dp4a(A[t * 5 : t * 5 + 4], W[t], 7), 0)  # expect: hint[unproved]
 
 
+@pytest.mark.parametrize("a, b", [("uint8x4", "uint8x4"), ("int8x4", "int8x4"), ("uint32", "int32")])
+@pytest.mark.parametrize("total", ["int32", "uint32"])
+def test_dots_of_either_sign(a, b, total):
+    @T.prim_func
+    def dots(A: T.Buffer((8,), a), B: T.Buffer((8,), b), Y: T.Buffer((8,), total)):
+        for t in T.thread_binding(8, "threadIdx.x"):
+            Y[t] = T.Cast(total, T.dp4a(A[t], B[t], Y[t]))
+
+    tvm.build(dots, target="cuda")
+
+
 def test_unaligned_vectors():
     tvm.build(bytes_at_any_place, target="cuda")
 
