@@ -10,6 +10,9 @@ extern "C" {
 /// CPython's limits.
 enum { kHeddleMaxBrackets = 200, kHeddleMaxStrings = 150, kHeddleMaxIndents = 100 };
 
+/// Python refuses far fewer that nest. The runtime corrupts its memory if it gives up with 65,536 nodes on its stack.
+enum { kHeddleMaxOperators = 10000 };
+
 /// Why a line cannot be split into tokens. Each of these is an error in Python too.
 typedef enum {
   HeddleNoFault,
@@ -19,6 +22,7 @@ typedef enum {
   HeddleUnterminatedLongString,
   HeddleSingleBrace,  ///< A lone `}` in the text of an f-string.
   HeddleTooNested,
+  HeddleTooManyOperators,
 } HeddleFault;
 
 typedef struct {

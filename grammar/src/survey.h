@@ -19,10 +19,14 @@ typedef struct {
 typedef struct {
   Nesting nesting;
   uint32_t opened_at[kHeddleMaxBrackets + kHeddleMaxStrings];
+  uint16_t operators[kHeddleMaxBrackets + kHeddleMaxStrings + 1];  ///< That nest, at each depth.
+  bool in_parameters;
   int32_t last;        ///< The first character of the last item that was not blank.
   bool crossed_lines;  ///< Whether the last string has a line break in it.
   HeddleLine suspect;  ///< The first bracket or string that seemed to run on into other statements.
 } Trail;
+
+static inline bool is_sign(int32_t c) { return c == '+' || c == '-' || c == '~' || c == '*'; }
 
 /// Whether `word` is a keyword that no expression contains.
 static inline bool starts_statement(const char* word) {
@@ -88,10 +92,33 @@ static inline void follow(Trail* trail, Item item, int32_t first, uint32_t offse
   if (item != ItemBlank && !is_space(first) && !is_line_break(first) && !is_prefix) trail->last = first;
 }
 
+/// Whether the item is an operator that waits for what follows it, as those of `--x`, `x**y` and `lambda: x` do.
+static inline bool nests(const Trail* trail, Item item, int32_t first, const char* word) {
+  if (item == ItemWord) {
+    return strcmp(word, "lambda") == 0 || strcmp(word, "else") == 0 || strcmp(word, "not") == 0 ||
+           strcmp(word, "await") == 0;
+  }
+  return item == ItemOther && is_sign(first) && is_sign(trail->last);
+}
+
+/// Counts the operators that nest since the last comma, but for one between a lambda's parameters, in each bracket.
+static inline bool has_too_many_operators(Trail* trail, Item item, int32_t first, const char* word) {
+  const unsigned depth = depth_of(&trail->nesting);
+  if (item == ItemOpen) trail->operators[depth] = trail->operators[depth - 1];
+  if (item == ItemWord && strcmp(word, "lambda") == 0) trail->in_parameters = true;
+  if (item == ItemOther && first == ':') trail->in_parameters = false;
+  if (item == ItemOther && (first == ',' || first == ';') && !trail->in_parameters) {
+    trail->operators[depth] = depth == 0 ? 0 : trail->operators[depth - 1];
+  }
+  return nests(trail, item, first, word) && ++trail->operators[depth] > kHeddleMaxOperators;
+}
+
 /// Surveys the line whose first token is at the cursor, in column `indent`.
 static inline Survey survey(Cursor* cursor, uint32_t indent, uint8_t* looks) {
   Trail trail;
   close_all(&trail.nesting);
+  trail.operators[0] = 0;
+  trail.in_parameters = false;
   trail.last = 0;
   trail.crossed_lines = false;
   trail.suspect = (HeddleLine){HeddleNoFault, 0};
@@ -103,6 +130,9 @@ static inline Survey survey(Cursor* cursor, uint32_t indent, uint8_t* looks) {
     const Item item = step(cursor, &trail.nesting);
     if (is_fault(item) || (starts_line && item == ItemWord && starts_statement(cursor->word))) {
       return (Survey){blame(&trail, item, offset), false};
+    }
+    if (has_too_many_operators(&trail, item, first, cursor->word)) {
+      return (Survey){{HeddleTooManyOperators, offset}, false};
     }
     if (item == ItemWord && trail.last == 0) starts_with_match = strcmp(cursor->word, "match") == 0;
     follow(&trail, item, first, offset, peek(cursor));

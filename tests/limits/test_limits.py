@@ -76,6 +76,10 @@ class Limits(unittest.TestCase):
     def test_deep_brackets(self):
         self.stops("x = " + "(" * 100_000 + "1" + ")" * 100_000, "more than 200 brackets", "syntax-error")
 
+    def test_deep_operators(self):
+        for operator in ("-", "not ", "lambda a, b: ", "1 if 1 else ", "2**"):
+            self.stops('f"{(' + operator * 65_540 + '())$}";', "more than 10000 operators", "syntax-error")
+
     def test_ten_million_splits(self):
         self.stops(TENSORIR + OFTEN + "j, _ = sch.split(j, [None, 1])\n", "over 500 levels deep")
         self.stops(TENSORIR + OFTEN + "j = sch.fuse(*sch.split(j, [None, 4]))\n", STEPS)

@@ -199,6 +199,8 @@ Rejection explain_fault(std::string_view text, HeddleFault fault, uint32_t offse
       return {rest, "unterminated triple-quoted string"};
     case HeddleSingleBrace:
       return {character, "single \"}\" in an f-string", "write \"}}\" for a brace"};
+    case HeddleTooManyOperators:
+      return {character, concat("more than ", static_cast<int>(kHeddleMaxOperators), " operators are nested")};
     default:
       return {character, concat("more than ", static_cast<int>(kHeddleMaxBrackets), " brackets or ",
                                 static_cast<int>(kHeddleMaxStrings), " f-strings are nested")};

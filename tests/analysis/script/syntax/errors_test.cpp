@@ -133,7 +133,7 @@ TEST(Limits, AreThoseOfPython) {
 }
 
 TEST(Limits, ADeepStatementIsNotAnalyzed) {
-  for (const std::string& text : {"x = 1" + repeated("+1", 100'000), "x = " + repeated("-", 100'000) + "1",
+  for (const std::string& text : {"x = 1" + repeated("+1", 100'000), "x = " + repeated("-", 9000) + "1",
                                   "a" + repeated(".b()", 2000), "if a: b" + repeated("\nelif a: b", 2000)}) {
     const Parsed parsed = parse_text(text + "\nafter");
     ASSERT_EQ(parsed.diagnostics.size(), 1U);
