@@ -28,10 +28,7 @@ Facts facts_inside(const ir::Stmt& parent, const ir::Stmt& child, const Facts& f
     for (const ir::Stmt& earlier : seq->stmts) {
       if (earlier.same(child)) return inside;
       if (const auto* check = earlier.as<ir::Assert>()) inside = inside.assuming(check->condition);
-      const auto* call = earlier.as<ir::Evaluate>();
-      if (call != nullptr && call->value.is(ir::Op::Call) && call->value.name() == "assume") {
-        for (const ir::Expr& condition : call->value.operands()) inside = inside.assuming(condition);
-      }
+      if (const ir::Expr claim = assumed_by(earlier); claim.defined()) inside = inside.assuming(claim);
     }
   }
   const auto* block = parent.as<ir::Block>();
@@ -51,6 +48,14 @@ Facts facts_at(const ir::Function& function, std::span<const ir::Stmt> path, Ite
   Facts facts = facts_of(function);
   for (size_t i = 1; i < path.size(); ++i) facts = facts_inside(path[i - 1], path[i], facts, iters);
   return facts;
+}
+
+ir::Expr assumed_by(const ir::Stmt& stmt) {
+  const auto* call = stmt.as<ir::Evaluate>();
+  if (call == nullptr || !call->value.is(ir::Op::Call) || call->value.name() != "assume") return {};
+  std::vector<ir::Expr> claims(call->value.operands().begin(), call->value.operands().end());
+  std::erase_if(claims, [](const ir::Expr& claim) { return claim.type() != ir::kBool; });
+  return ir::all_of(claims);
 }
 
 }  // namespace heddle::access

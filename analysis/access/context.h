@@ -24,4 +24,7 @@ arith::Facts facts_inside(const ir::Stmt& parent, const ir::Stmt& child, const a
 /// At (not inside) the last statement of a path that starts at the function's body.
 arith::Facts facts_at(const ir::Function& function, std::span<const ir::Stmt> path, Iters iters = Iters::Bound);
 
+/// The condition of a `T.assume`, which is true if it is given no bool. None for another statement.
+ir::Expr assumed_by(const ir::Stmt& stmt);
+
 }  // namespace heddle::access

@@ -119,10 +119,7 @@ class Builder : Reader {
 
   static Expr assumption_of(const Stmt& stmt) {
     if (const auto* check = stmt.as<ir::Assert>()) return check->condition;
-    const auto* call = stmt.as<ir::Evaluate>();
-    return call != nullptr && call->value.is(Op::Call) && call->value.name() == "assume"
-               ? ir::all_of(call->value.operands())
-               : Expr();
+    return access::assumed_by(stmt);
   }
 
   void visit(const ir::Seq& seq, Context context) {

@@ -139,3 +139,13 @@ def test_assumption_ahead_of_the_threads():
         A[t] = T.Cast("float32", scale)
 
     build(kernel)
+
+
+def test_an_assumption_that_is_no_condition():
+    @T.prim_func
+    def kernel(A: T.Buffer((64,), "int32"), scale: T.int32):
+        T.assume(scale)
+        t = T.launch_thread("threadIdx.x", 64)
+        A[t] = scale
+
+    tvm.build(kernel, target="cuda")
