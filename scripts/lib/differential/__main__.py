@@ -13,6 +13,7 @@ from differential.heddle_side import Heddle
 from differential.judge import Schedules
 from differential.kernels.judge import Kernels, LargeKernels
 from differential.suite import Outcome, Suite
+from differential.te.against_tvm import TeAgainstTvm
 from differential.te.judge import TeSchedules
 from differential.tvm_side import SetupError, Tvm
 
@@ -22,6 +23,7 @@ WITHOUT_TVM: dict[str, type[Suite]] = {"te": TeSchedules, "kernels": Kernels, "l
 SUITES = """suites:
   tensorir  random TensorIR calls, legal and illegal, against TVM (the default)
   te        random TE schedules at symbolic sizes, against the unscheduled result and brute force
+  te-tvm    TE schedules, legal, faulty and stray, against a TVM 0.19 that --python has
   kernels   GPU and CPU schedules and hand-written kernels, some with a fault, against shadow memory
   large     the same programs at sizes in the thousands, only checked"""
 
@@ -30,7 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="scripts/oracle", description=__doc__, epilog=SUITES, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("suite", nargs="?", choices=["tensorir", *WITHOUT_TVM], default="tensorir")
+    parser.add_argument("suite", nargs="?", choices=["tensorir", "te-tvm", *WITHOUT_TVM], default="tensorir")
     parser.add_argument("--count", type=int, default=5000, help="how many scripts (default: %(default)s)")
     parser.add_argument("--first", type=int, default=0, help="the number of the first (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=1, help="default: %(default)s")
@@ -41,8 +43,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--shrink", action="store_true", help="drop the calls that each kind's example does not need")
     parser.add_argument("--write", type=Path, metavar="FOLDER", help="write all the scripts there, and judge none")
     parser.add_argument("--slice", action="store_true", help="fail for a wrong answer only, not for a share")
+    parser.add_argument("--python", help="an interpreter that has TVM (default: one installed in .tools)")
     group = parser.add_argument_group("options of the tensorir suite")
-    group.add_argument("--python", help="an interpreter that has TVM (default: one installed in .tools)")
     group.add_argument("--no-tvm", action="store_true", help="only simulate what Heddle accepts")
     group.add_argument("--luck", action="store_true", help="build faulty programs too, to see which come out right")
     group.add_argument("--thorough", action="store_true", help="interpret TVM's program also where Heddle passes it")
@@ -64,7 +66,11 @@ def make_suite(arguments: argparse.Namespace, scratch: Path) -> Suite:
     if arguments.suite in WITHOUT_TVM:
         return WITHOUT_TVM[arguments.suite](heddle)
     log = folder / "tvm.log"
-    tvm = None if arguments.no_tvm else Tvm(arguments.python, CACHE, log, arguments.luck, arguments.thorough)
+    if arguments.suite == "te-tvm":
+        return TeAgainstTvm(heddle, Tvm(arguments.python, CACHE, log, "te/worker.py", "te/interpret.py"))
+    tvm = None if arguments.no_tvm else Tvm(arguments.python, CACHE, log, "worker.py", "replay.py")
+    if tvm:
+        tvm.builds_faulty, tvm.is_thorough = arguments.luck, arguments.thorough
     return Schedules(heddle, tvm, set(PRIMITIVES) - set(arguments.without))
 
 

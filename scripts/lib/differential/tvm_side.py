@@ -28,19 +28,22 @@ class Scheduled:
 class Tvm:
     """Answers are kept in `folder`, by the question and the code that answers it."""
 
-    def __init__(self, python: str, folder: Path, log: Path, builds_faulty: bool, is_thorough: bool) -> None:
-        self.folder, self.log, self.builds_faulty, self.is_thorough = folder, log, builds_faulty, is_thorough
+    builds_faulty = is_thorough = False
+
+    def __init__(self, python: str, folder: Path, log: Path, worker: str, interpreter: str) -> None:
+        """The last two are files of this package: the one that answers, and the one that runs TVM's programs."""
+        self.folder, self.log = folder, log
         folder.mkdir(parents=True, exist_ok=True)
         self.python = python
         self.environment = os.environ | {"PYTHONPATH": str(PACKAGE.parent), "TVM_NUM_THREADS": "1"}
         with log.open("w") as errors:
-            command, pipe = [python, "-m", "differential.worker"], subprocess.PIPE
+            command, pipe = [python, "-m", f"differential.{worker[:-3].replace(os.sep, '.')}"], subprocess.PIPE
             self.process = subprocess.Popen(
                 command, stdin=pipe, stdout=pipe, stderr=errors, env=self.environment, text=True
             )
         self.version: str = self.receive()
-        self.stamp = self.version + (PACKAGE / "worker.py").read_text()
-        self.replay_stamp = self.stamp + (PACKAGE / "replay.py").read_text()
+        self.stamp = self.version + (PACKAGE / worker).read_text()
+        self.replay_stamp = self.stamp + (PACKAGE / interpreter).read_text()
 
     def receive(self) -> Any:
         assert self.process.stdout
@@ -48,9 +51,9 @@ class Tvm:
             return json.loads(line)
         raise SetupError(f"TVM's interpreter stopped:\n{self.log.read_text()[-3000:]}")
 
-    def ask(self, question: str, case: Case) -> Any:
+    def ask(self, question: str, case: Case, *more: object) -> Any:
         """None if TVM crashes or hangs."""
-        request = json.dumps([question, case.preamble, case.calls])
+        request = json.dumps([question, case.preamble, case.calls, *more])
         stamp = self.stamp if question == "schedule" else self.replay_stamp
         kept = self.folder / hashlib.sha256((stamp + request).encode()).hexdigest()
         if not kept.exists():

@@ -1,10 +1,9 @@
-"""Runs in TVM's interpreter, and answers questions about cases: one line of JSON in, one out."""
+"""Runs in TVM's interpreter, and answers questions about cases."""
 
 import functools
 import importlib
 import importlib.metadata
 import itertools
-import json
 import math
 import os
 import signal
@@ -13,14 +12,14 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from random import Random
-from typing import Any, TextIO
+from typing import Any
 
 from differential.replay import FaultError, Values, replay
+from differential.serving import SECONDS_PER_QUESTION, serve
 
 tvm: Any = importlib.import_module("tvm")
 numpy: Any = importlib.import_module("numpy")
 
-SECONDS_PER_QUESTION = 60
 INPUT_SETS = 4  # A maximum hides most of its terms, so one set may not show a wrong one.
 MANY_INPUT_SETS = 64  # Before an error is called false.
 
@@ -141,30 +140,6 @@ QUESTIONS: dict[str, Callable[[str, list[str]], Any]] = {
 }
 
 
-def serve(answers: TextIO) -> None:
-    for line in sys.stdin:
-        question, preamble, calls = json.loads(line)
-        signal.alarm(SECONDS_PER_QUESTION)
-        answer = QUESTIONS[question](preamble, calls)
-        signal.alarm(0)
-        print(json.dumps(answer), file=answers, flush=True)
-
-
-def main() -> int:
-    """Loads TVM once, and has a child answer. The answer is null if TVM crashes or hangs, and a new child goes on."""
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    signal.signal(signal.SIGSEGV, signal.SIG_DFL)  # TVM's own handler spends seconds on a backtrace.
-    versions = f"{tvm.__version__} with apache-tvm-ffi {importlib.metadata.version('apache-tvm-ffi')}"
-    print(json.dumps(versions), file=answers, flush=True)
-    while child := os.fork():
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        if status >= 0:
-            return status
-        print("null", file=answers, flush=True)
-    serve(answers)
-    return 0
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    ffi = importlib.metadata.version("apache-tvm-ffi")
+    sys.exit(serve(f"{tvm.__version__} with apache-tvm-ffi {ffi}", QUESTIONS))
