@@ -95,13 +95,14 @@ class Analyzer {
     Entry entry{.replay = std::move(replayed)};
     entry.proof = entry.replay.status == tvm::Status::Complete ? Proof::Proved : Proof::Unknown;
     for (size_t i = 0; i < entry.replay.subjects.size(); ++i) {
-      entry.subject_proofs.push_back(check_subject(entry.replay.subjects[i], i, entry.functions));
+      entry.subject_proofs.push_back(check_subject(entry.replay, i, entry.functions));
       entry.proof = weaker(entry.proof, entry.subject_proofs.back());
     }
     return entry;
   }
 
-  Proof check_subject(const tvm::Subject& subject, size_t place, std::vector<Checked>& functions) {
+  Proof check_subject(const tvm::Entry& entry, size_t place, std::vector<Checked>& functions) {
+    const tvm::Subject& subject = entry.subjects[place];
     const ir::Module latest = subject.history.latest();
     const std::string arch = arch_of(subject);
     bool refuted = subject.faulty;
@@ -114,6 +115,9 @@ class Analyzer {
                       .arch = arch};
       if (!subject.partial && !subject.faulty) {
         rules::Outcome outcome = check_function(subject, i, *rules::find_arch(arch));
+        // TVM needs some extents to be numbers, which they may well be in the script's calls.
+        std::erase_if(outcome.diagnostics,
+                      [&](const Diagnostic& found) { return entry.has_assumed_sizes && found.rule == "tvm-refuses"; });
         excuse_own_choices(subject.history, outcome.diagnostics);
         for (Diagnostic& diagnostic : outcome.diagnostics) set_site(diagnostic.origin, subject);
         refuted = refuted || has_error(outcome.diagnostics) ||

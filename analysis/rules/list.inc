@@ -12,7 +12,7 @@ HEDDLE_RULE(check_index_overflow, kOverflowPages)
 HEDDLE_RULE(check_pipelines, kPipelinePages)
 HEDDLE_RULE(check_reduction_starts, kNoPages)
 HEDDLE_RULE(check_vector_widths, kVectorPages)
-HEDDLE_RULE(check_virtual_counts, kNoPages)
+HEDDLE_RULE(check_loops_for_tvm, kNoPages)
 HEDDLE_RULE(check_races, kRacePages)
 HEDDLE_RULE(check_result, kResultPages)
 

@@ -38,20 +38,33 @@ Loop open_loop(Nest& nest, const Axis& leaf, std::unordered_set<ir::Var>& taken)
   return loop;
 }
 
-void check_reducing_threads(const Nest& nest, Diagnostics& errors) {
+void check_reducing_threads(const Nest& nest, Plan& plan) {
   for (const Loop& loop : nest.loops) {
     const std::optional<ir::ThreadAxis> axis = loop.thread();
     if (!loop.reduces || !axis) continue;
     const bool can_meet = axis->level == ir::ThreadLevel::Thread;
     if (can_meet && nest.op.reduction->init.empty()) continue;
-    errors.push_back(
-        {.rule = "parallel-reduction",
-         .message =
-             concat("the reduce loop ", quote(loop.var.name()), " is bound to ", loop.marks.thread->thread,
-                    can_meet ? ", and its reduction has an init" : ", whose iterations cannot combine their results"),
-         .origin = loop.marks.origin,
-         .help = can_meet ? "add the init in a stage of its own"
-                          : "bind it to threadIdx, or rfactor it into a stage of its own"});
+    (can_meet ? plan.errors : plan.build_errors)
+        .push_back(
+            {.rule = "parallel-reduction",
+             .message = concat(
+                 "the reduce loop ", quote(loop.var.name()), " is bound to ", loop.marks.thread->thread,
+                 can_meet ? ", and its reduction has an init" : ", whose iterations cannot combine their results"),
+             .origin = loop.marks.origin,
+             .help = can_meet ? "add the init in a stage of its own"
+                              : "bind it to threadIdx, or rfactor it into a stage of its own"});
+  }
+}
+
+/// Where two thread axes of one name differ in extent, TVM launches the later one's. That harms no loop of one
+/// iteration.
+void release_unit_threads(Nest& nest) {
+  for (auto loop = nest.loops.begin(); loop != nest.loops.end(); ++loop) {
+    if (!loop->thread() || loop->thread()->level == ir::ThreadLevel::Virtual || !loop->extent.is_int(1)) continue;
+    const auto takes_over = [&](const Loop& later) {
+      return later.thread() == loop->thread() && later.marks.thread != loop->marks.thread && !later.extent.is_int(1);
+    };
+    if (std::any_of(loop + 1, nest.loops.end(), takes_over)) loop->marks.thread.reset();
   }
 }
 
@@ -71,7 +84,7 @@ void check_overflow(const Nest& nest, Diagnostics& errors) {
 
 }  // namespace
 
-void make_loops(Nest& nest, std::unordered_set<ir::Var>& taken, Diagnostics& errors) {
+void make_loops(Nest& nest, std::unordered_set<ir::Var>& taken, Plan& plan) {
   const Stage& stage = *nest.stage;
   if (nest.around.size() + stage.leaves.size() > kMaxDepth) {
     throw LimitExceeded(concat("loops are nested more than ", kMaxDepth, " deep"));
@@ -90,10 +103,10 @@ void make_loops(Nest& nest, std::unordered_set<ir::Var>& taken, Diagnostics& err
     nest.ranges[axis.var] = arith::simplify(ir::substitute(axis.domain, values), nest.inside);
   }
   spread();
-  check_overflow(nest, errors);
+  check_overflow(nest, plan.errors);
   // The threads combine their results once they have folded their own terms of one element.
   if (nest.reduces_across_threads()) {
-    check_reducing_threads(nest, errors);
+    check_reducing_threads(nest, plan);
     std::stable_partition(nest.loops.begin(), nest.loops.end(), [](const Loop& loop) { return !loop.reduces; });
   }
   for (Loop& loop : llvm::drop_begin(nest.loops, launches)) {
@@ -105,6 +118,7 @@ void make_loops(Nest& nest, std::unordered_set<ir::Var>& taken, Diagnostics& err
     loop.repeats = nest.offsets.at(loop.axis.var).is_int(0) && llvm::any_of(nest.all_loops(), launches_it);
     nest.inside = nest.inside.with_range(loop.var, ir::range_to(loop.extent));
   }
+  release_unit_threads(nest);
   const auto is_tensorized = [&](const Loop& loop) {
     return nest.op.kind == OperationKind::Compute && loop.marks.intrinsic;
   };

@@ -53,6 +53,7 @@ void hand_over(Schedule& schedule, StageId id, Operation changed, const Operatio
   stage.axes = plain.axes;
   stage.leaves = plain.leaves;
   stage.relations.clear();
+  stage.lost_relation.reset();
   std::erase_if(stage.marks, [&](const AxisMarks& marks) { return !llvm::is_contained(plain.axes, marks.axis); });
   schedule.set(id, std::move(stage));
   add_stage(schedule, source, scope, id, position_of(schedule, id));
@@ -183,6 +184,9 @@ Tensor cache_read(Schedule& schedule, const Tensor& tensor, const std::string& s
   std::vector<StageId> consumers;
   for (const Operation* reader : readers) {
     const Stage& stage = schedule[consumers.emplace_back(schedule.stage_of(*reader, origin))];
+    if (llvm::count(consumers, consumers.back()) > 1) {
+      throw refusal("invalid-argument", concat(quote(stage.name()), " is among the readers twice"), origin);
+    }
     if (llvm::any_of(stage.op->inputs, [&](const Tensor& input) { return input.buffer() == source; })) continue;
     const std::string inputs = join(stage.op->inputs, ", ", [](const Tensor& input) { return input.buffer()->name; });
     throw refusal("unknown-buffer", concat(quote(stage.name()), " does not read ", quote(source->name)), origin,
@@ -283,6 +287,14 @@ std::vector<Tensor> rfactor(Schedule& schedule, const Tensor& tensor, const Axis
   std::vector<Expr> indices = variables_of(total.axes);
   indices.insert(indices.begin() + position, total.reduction->axes[0].var);
   hand_over(schedule, id, std::move(total), added, indices, "");
+  for (const Relation& relation : stage.relations) {
+    const std::vector<Axis> roots = roots_of(stage, relation.whole);
+    if (!roots.empty() && llvm::is_contained(family.roots, roots.front())) continue;
+    const StageId made = schedule.stage_of(added, origin);
+    Stage marked = schedule[made];
+    marked.lost_relation = relation.origin;
+    schedule.set(made, std::move(marked));
+  }
   return outputs_of(added);
 }
 

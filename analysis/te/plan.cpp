@@ -42,7 +42,7 @@ class Planner {
       nest.consumers = consumers_of(nest.op);
       place(nest);
       infer_ranges(nest, sizes_);
-      make_loops(nest, taken_, plan_.errors);
+      make_loops(nest, taken_, plan_);
       planned_.insert(&nest);
     }
     check_thread_extents();

@@ -60,6 +60,7 @@ struct Nest {
 struct Plan {
   std::deque<Nest> nests;  ///< Producers first.
   Diagnostics errors;
+  Diagnostics build_errors;  ///< Those that `tvm.lower` lets pass.
 
   /// The stage that writes a tensor; null for a placeholder and for what is inlined.
   const Nest* writer_of(const ir::Buffer& tensor) const;
@@ -70,7 +71,7 @@ struct Plan {
 void infer_ranges(Nest& nest, const arith::Facts& sizes);
 
 /// Then gives it all its other ranges, and its loops. `taken` has the variables of the loops so far.
-void make_loops(Nest& nest, std::unordered_set<ir::Var>& taken, Diagnostics& errors);
+void make_loops(Nest& nest, std::unordered_set<ir::Var>& taken, Plan& plan);
 
 /// The conditions under which the stage computes, over its loops, each with the origin of the call that needs it: its
 /// splits stay within their axes, and its axes within the tensor.

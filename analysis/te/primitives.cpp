@@ -330,7 +330,11 @@ void storage_align(const Call& call, const Axis& axis, int64_t factor, int64_t o
   edit.commit();
 }
 
-void prefetch(const Call& call, const Axis& axis) { find_leaf(call.schedule, call.stage, axis, call.origin); }
+void prefetch(const Call& call, const Tensor& tensor, const Axis& axis) {
+  Edit edit(call);
+  edit.stage.prefetches.push_back({tensor.buffer(), edit.leaf(axis), call.origin});
+  edit.commit();
+}
 
 void double_buffer(const Call& call) {
   Edit edit(call);
@@ -338,7 +342,7 @@ void double_buffer(const Call& call) {
     throw refusal("output-block", concat("the output ", quote(edit.stage.name()), " cannot have two buffers"),
                   call.origin);
   }
-  edit.stage.double_buffer = true;
+  edit.stage.double_buffer = call.origin;
   edit.commit();
 }
 

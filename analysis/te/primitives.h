@@ -44,7 +44,7 @@ void pragma(const Call& call, const Axis& axis, Pragma pragma);
 void tensorize(const Call& call, const Axis& axis, std::shared_ptr<const Intrinsic> intrinsic);
 void storage_align(const Call& call, const Axis& axis, int64_t factor, int64_t offset);
 /// Checks the axis, and has no other effect.
-void prefetch(const Call& call, const Axis& axis);
+void prefetch(const Call& call, const Tensor& tensor, const Axis& axis);
 void double_buffer(const Call& call);
 void set_scope(const Call& call, std::string scope);
 void set_store_predicate(const Call& call, const ir::Expr& predicate);

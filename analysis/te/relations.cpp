@@ -114,7 +114,7 @@ std::vector<Axis> roots_of(const Stage& stage, const Axis& axis) {
 Axis successor_of(const Stage& stage, Axis axis) {
   for (const Relation& relation : stage.relations) {
     if (relation.kind == Kind::Split && relation.whole == axis) axis = relation.inner;
-    if (relation.kind == Kind::Fuse && (relation.outer == axis || relation.inner == axis)) axis = relation.whole;
+    if (relation.kind == Kind::Fuse && relation.inner == axis) axis = relation.whole;
   }
   return axis;
 }

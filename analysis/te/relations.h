@@ -19,7 +19,8 @@ arith::Facts facts_of(const Schedule& schedule);
 /// The axes of the stage's operation that `axis` was made of.
 std::vector<Axis> roots_of(const Stage& stage, const Axis& axis);
 
-/// The loop that has taken the place of `axis`: the inner part of a split, the result of a fuse.
+/// The loop that has taken the place of `axis`: the inner part of a split, the result of a fuse of which it was the
+/// inner part.
 Axis successor_of(const Stage& stage, Axis axis);
 
 /// Adds the range of each axis that was made of axes which have one. A product that its type cannot hold is an int64.

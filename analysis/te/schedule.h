@@ -44,6 +44,12 @@ struct AxisMarks {
   Origin origin;  ///< The last call that set `kind`, `thread` or `intrinsic`.
 };
 
+struct Prefetch {
+  ir::Buffer tensor;
+  Axis axis;
+  Origin origin;
+};
+
 /// Where a stage or a group is computed.
 struct Attachment {
   /// `Root` is the root of the stage's group, if it has one. `Scan` is the time loop of the scan `stage`.
@@ -67,7 +73,10 @@ struct Stage {
   std::optional<StageId> group;
   std::string scope;  ///< Empty if it follows from the threads around the stage.
   ir::Expr store_predicate;
-  bool double_buffer = false;
+  std::optional<Origin> double_buffer;  ///< The call.
+  std::vector<Prefetch> prefetches;
+  /// If `rfactor` made the stage: a split or fuse of the other axes, which it has dropped.
+  std::optional<Origin> lost_relation;
   bool is_output = false;
 
   bool is_group() const { return original == nullptr; }

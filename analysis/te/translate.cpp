@@ -86,7 +86,11 @@ void annotate(const Nest& nest, ir::Block& block) {
 class Translator {
  public:
   Translator(const Schedule& schedule, const Signature& signature)
-      : schedule_(schedule), plan_(make_plan(schedule)), buffers_(signature.buffers), function_(signature.head) {}
+      : schedule_(schedule),
+        signature_(signature),
+        plan_(make_plan(schedule)),
+        buffers_(signature.buffers),
+        function_(signature.head) {}
 
   Translation run() {
     choose_buffers();
@@ -98,7 +102,8 @@ class Translator {
     function_.body = ir::Block{
         .label = ir::Label("root"), .allocations = allocations_[nullptr], .body = body, .origin = function_.origin};
     add_free_scalars(function_);
-    return {std::move(function_), std::move(plan_.errors)};
+    return {std::move(function_), std::move(plan_.errors), plan_.build_errors,
+            find_quirks(schedule_, plan_, signature_)};
   }
 
  private:
@@ -374,6 +379,7 @@ class Translator {
   }
 
   const Schedule& schedule_;
+  const Signature& signature_;
   Plan plan_;
   ir::BufferMap buffers_;  ///< From a tensor's to the function's.
   ir::Function function_;

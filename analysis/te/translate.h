@@ -8,6 +8,7 @@
 
 #include "analysis/base/diagnostic.h"
 #include "analysis/ir/function.h"
+#include "analysis/te/quirks.h"
 #include "analysis/te/schedule.h"
 
 /// From a TE schedule to a function of the IR, with a block for each stage.
@@ -38,6 +39,8 @@ struct Translation {
   /// Why `tvm.lower` would raise: those of `infer_bounds`, a mismatch with a tensor intrinsic, a placeholder that is
   /// no parameter. The function then goes without the request, so that every state of a schedule has one.
   Diagnostics errors;
+  Diagnostics build_errors;  ///< Why only `tvm.build` would.
+  std::vector<Quirk> quirks;
 };
 
 /// Throws only LimitExceeded and ir::TypeError.

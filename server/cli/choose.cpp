@@ -22,7 +22,8 @@ bool is_faulty(const Kernel& kernel) { return has_error(kernel.function->diagnos
 /// Why the kernel cannot be taken. Empty if it can.
 std::string_view obstacle(const Kernel& kernel, const driver::Analysis& analysis, bool lowered) {
   const tvm::Subject& subject = kernel.subject();
-  if (subject.partial || subject.faulty) return "Heddle could not follow its schedule to the end";
+  if (subject.partial) return "Heddle could not follow its schedule to the end";
+  if (subject.faulty) return "its schedule has a fault";
   // The function is not what the user means if its schedule is in the part that was not followed.
   if (!subject.has_schedule && !subject.build && !is_faulty(kernel) && llvm::any_of(analysis.entries, is_partial)) {
     return "Heddle could not follow the script far enough to know how it is scheduled";

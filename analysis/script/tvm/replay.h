@@ -56,7 +56,8 @@ struct Entry {
   Status status = Status::Complete;
   int steps = 0;
   Assertions assertions;
-  bool has_errors = false;  ///< Whether an error was reported while it ran.
+  bool has_errors = false;         ///< Whether an error was reported while it ran.
+  bool has_assumed_sizes = false;  ///< Whether parameters without values were taken for symbolic sizes.
   std::vector<Subject> subjects;
 };
 

@@ -107,6 +107,7 @@ void Run::begin_entry(std::string name, Origin origin) {
 }
 
 void Run::end_entry() {
+  entry().has_assumed_sizes = !assumed_sizes.empty();
   const std::vector<Followed*> ended = std::exchange(schedules_, {});
   for (Followed* schedule : ended) schedule->add_subjects(*this);
   if (std::exchange(leaves_unchecked_, false) && entry().status == Status::Complete) {

@@ -154,7 +154,9 @@ Value compute(Invocation& in) {
     return wrap_outputs(in.vm, in.run.tensors.call(std::move(definition), shape, intrinsic->use));
   }
   set_values(in, definition, body);
-  return wrap_outputs(in.vm, in.run.tensors.compute(std::move(definition)));
+  const Value outputs = wrap_outputs(in.vm, in.run.tensors.compute(std::move(definition)));
+  in.vm.touch(*outputs.object());  // A loop that makes stages is not idle.
+  return outputs;
 }
 
 // Reducers.

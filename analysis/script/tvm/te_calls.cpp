@@ -98,8 +98,8 @@ void storage_align(TeCall& in) {
 }
 
 void prefetch(TeCall& in) {
-  tensor_argument(in, "tensor");
-  te::prefetch(in.on, in.axis("var"));
+  const te::Tensor tensor = tensor_argument(in, "tensor");
+  te::prefetch(in.on, tensor, in.axis("var"));
 }
 
 void set_scope(TeCall& in) { te::set_scope(in.on, in.text("scope")); }
@@ -175,8 +175,18 @@ Value cache_read(TeCall& in) {
 }
 
 Value cache_write(TeCall& in) {
-  const std::vector<te::Tensor> tensors = tensor_arguments(in, "tensor");
+  std::vector<te::Tensor> tensors = tensor_arguments(in, "tensor");
   if (tensors.empty()) in.wrong("tensor", in["tensor"], "a tensor");
+  if (const te::Operation& op = *tensors[0].op; in["tensor"].as_sequence() == nullptr && op.outputs.size() > 1) {
+    in.run.report({.rule = "invalid-argument",
+                   .message = concat("after a cache_write of one of its ", op.outputs.size(), " outputs, TVM's ",
+                                     quote(op.name), " writes only the first"),
+                   .origin = in.call.origin,
+                   .help = "pass a list of all its outputs"});
+    in.self.faulty = true;
+    tensors.clear();
+    while (tensors.size() < op.outputs.size()) tensors.push_back({&op, tensors.size()});
+  }
   const std::vector<te::Tensor> caches = te::cache_write(in.on.schedule, tensors, in.text("scope"), in.call.origin);
   return in["tensor"].as_sequence() != nullptr ? wrap_tensors(in.vm, caches) : wrap(in.vm, caches.front());
 }

@@ -138,7 +138,7 @@ Value infer_bound(Invocation& in) {
 /// What `tvm.lower` gives. TVM's passes have been over it, so nothing is known of its statements.
 class LoweredValue final : public python::Object {
  public:
-  LoweredValue(TeScheduleValue& owner, Subject made) : schedule(owner), subject(std::move(made)) {}
+  LoweredValue(TeScheduleValue& owner, TeLowering made) : schedule(owner), lowering(std::move(made)) {}
 
   std::string type_name() const override { return "IRModule"; }
   std::optional<Value> get_attribute(Interpreter& vm, std::string_view name) override {
@@ -153,7 +153,7 @@ class LoweredValue final : public python::Object {
   }
 
   TeScheduleValue& schedule;
-  const Subject subject;
+  const TeLowering lowering;
 };
 
 std::vector<te::Parameter> parameters_of(const Invocation& in) {
@@ -175,14 +175,14 @@ std::vector<te::Parameter> parameters_of(const Invocation& in) {
 }
 
 /// `tvm.lower` leaves a scalar free that is not among the arguments; here it becomes a further one. A build needs all.
-Subject lower(Invocation& in, TeScheduleValue& schedule, bool builds) {
+TeLowering lower(Invocation& in, TeScheduleValue& schedule, bool builds) {
   // A name that is not known changes nothing that is checked.
   const std::string* name = in.args["name"].as_string();
   const std::string fallback = builds ? "default_function" : "main";
   const te::Signature signature =
       te::make_signature(name != nullptr ? *name : fallback, parameters_of(in), binds_argument(in), in.call.origin);
-  Subject subject = schedule.lower(in.run, signature);
-  const std::vector<ir::Param> params = subject.history.latest().functions[0].params;
+  TeLowering lowering = schedule.lower(in.run, signature);
+  const std::vector<ir::Param> params = lowering.subject.history.latest().functions[0].params;
   for (const ir::Param& added : std::span(params).subspan(signature.head.params.size())) {
     if (!builds || in.run.is_assumed(added.var)) continue;
     raise(in.vm, "InternalError",
@@ -192,7 +192,7 @@ Subject lower(Invocation& in, TeScheduleValue& schedule, bool builds) {
            .notes = {{"it is made here", added.var.origin()}},
            .help = "add it to the list"});
   }
-  return subject;
+  return lowering;
 }
 
 Values parts_of(Value inputs) { return inputs.as_sequence() != nullptr ? *inputs.as_sequence() : Values{inputs}; }
@@ -222,8 +222,11 @@ bool is_te_input(Value inputs) {
 }
 
 void build_te_input(Invocation& in, Value inputs, const std::optional<BuildCall>& build) {
-  const auto add = [&](TeScheduleValue& schedule, Subject subject) {
+  const auto add = [&](TeScheduleValue& schedule, TeLowering lowering) {
+    Subject& subject = lowering.subject;
     schedule.built(&subject);
+    raise_first(in.vm, lowering.errors);
+    meet_quirks(in.run, lowering.quirks, /*builds=*/true);
     subject.build = build;
     if (build) in.run.add_subject(std::move(subject));
     return Value();
@@ -236,7 +239,7 @@ void build_te_input(Invocation& in, Value inputs, const std::optional<BuildCall>
     known(done);
     return;
   }
-  for (const Value part : parts_of(inputs)) add(part.as<LoweredValue>()->schedule, part.as<LoweredValue>()->subject);
+  for (const Value part : parts_of(inputs)) add(part.as<LoweredValue>()->schedule, part.as<LoweredValue>()->lowering);
 }
 
 }  // namespace heddle::tvm

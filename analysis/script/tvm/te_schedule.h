@@ -45,6 +45,13 @@ struct TeMethod {
 std::span<const TeMethod> te_schedule_methods();
 std::span<const TeMethod> te_stage_methods();
 
+/// A lowered state, and what is left for a build to refuse.
+struct TeLowering {
+  Subject subject;
+  Diagnostics errors;
+  std::vector<te::Quirk> quirks;
+};
+
 class TeScheduleValue final : public Followed {
  public:
   TeScheduleValue(te::Schedule start, Origin origin);
@@ -60,7 +67,7 @@ class TeScheduleValue final : public Followed {
 
   /// What `tvm.lower` and `tvm.build` make of the present state. Raises where they would. Unless the subject is built,
   /// it is checked only if this state stays the last: an earlier one that is printed need not be a right program yet.
-  Subject lower(Run& run, const te::Signature& signature);
+  TeLowering lower(Run& run, const te::Signature& signature);
   /// The state of `subject` needs no check of its own, as it is built. For null, the present one is expected to fail.
   void built(const Subject* subject);
   void add_subjects(Run& run) override;
@@ -114,6 +121,9 @@ class StageValue final : public python::Object {
 
 /// Raises the first of the errors for which TVM would, with a note at the call at hand.
 void raise_first(Interpreter& vm, const Diagnostics& errors);
+
+/// Warns of the quirks of lowering, or of building, that the script's release has. Raises if the script may catch that.
+void meet_quirks(Run& run, std::span<const te::Quirk> quirks, bool builds);
 
 /// `tvm.lower` of a TE schedule.
 Value lower_schedule(Invocation& in, TeScheduleValue& schedule);

@@ -21,7 +21,7 @@ def test_fused_and_split_at_sizes_that_are_sums():
     block, thread = s[C].split(s[C].fuse(*C.op.axis), factor=96)
     s[C].bind(block, te.thread_axis("blockIdx.x"))
     s[C].bind(thread, LANE)
-    tvm.build(s, [A, B, C], "cuda")
+    tvm.build(s, [A, B, C], "cuda")  # expect: warning[tvm-refuses]
 
 
 def test_a_ragged_factor():

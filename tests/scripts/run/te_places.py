@@ -65,7 +65,7 @@ def test_halo_in_shared_memory():
     s[Across].compute_inline()
     s[Padded].compute_at(s[Down], x_block)
     s[Padded].storage_align(Padded.op.axis[0], 8, 1)
-    s[Padded].double_buffer()
+    s[Padded].double_buffer()  # expect: warning[tvm-refuses]
     _, _, y, x = s[Padded].tile(*Padded.op.axis, 4, 4)
     s[Padded].bind(y, rows)
     s[Padded].bind(x, lanes)
@@ -79,7 +79,7 @@ def test_local_stage_outside_the_threads_that_own_it():
     s[Down].bind(x, te.thread_axis("threadIdx.x"))
     s[Padded].compute_inline()
     s[Across].set_scope("local")
-    s[Across].compute_at(s[Down], y)
+    s[Across].compute_at(s[Down], y)  # expect: warning[tvm-refuses]
     assert te.schedule.InferBound(s.normalize())[Across.op.axis[1]].extent.value == 1
     tvm.build(s, [Image, Down], "cuda")
 
@@ -122,7 +122,7 @@ def test_matrix_product_through_caches():
     thread, y = s[C].split(y, nparts=4)
     s[C].reorder(virtual, thread, y, x)
     lanes = te.thread_axis("threadIdx.x")
-    s[C].bind(y_block, te.thread_axis("blockIdx.y"))
+    s[C].bind(y_block, te.thread_axis("blockIdx.y"))  # expect: warning[tvm-refuses]
     s[C].bind(x_block, te.thread_axis("blockIdx.x"))
     s[C].bind(virtual, te.thread_axis("vthread"))
     s[C].bind(thread, lanes)

@@ -47,7 +47,7 @@ def test_last_lane_stores():
     Data, k, Norm = squares()
     s = te.create_schedule(Norm.op)
     Partial = s.rfactor(Norm, s[Norm].split(k, factor=8)[1])
-    block, row = s[Norm].split(s[Norm].op.axis[0], factor=2)
+    block, row = s[Norm].split(s[Norm].op.axis[0], factor=2)  # expect: warning[out-of-bounds]
     lanes = te.thread_axis("threadIdx.x")
     s[Norm].bind(block, te.thread_axis("blockIdx.x"))
     s[Norm].bind(row, te.thread_axis("threadIdx.y"))

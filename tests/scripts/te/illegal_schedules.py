@@ -107,6 +107,12 @@ def test_missing_placeholder():
 def test_reduction_over_blocks():
     s, Data, Scaled, Sums, Share = pipeline()
     s[Sums].bind(Sums.op.reduce_axis[0], te.thread_axis("blockIdx.x"))  # expect: error[parallel-reduction]
+    tvm.build(s, [Data, Share], "cuda")
+
+
+def test_reduction_over_blocks_that_is_only_printed():
+    s, Data, Scaled, Sums, Share = pipeline()
+    s[Sums].bind(Sums.op.reduce_axis[0], te.thread_axis("blockIdx.x"))  # expect: warning[parallel-reduction]
     tvm.lower(s, [Data, Share])
 
 
