@@ -1,5 +1,5 @@
-# Third-party libraries. LLVM Support, Tree-sitter and isl are linked statically: loading the shared libLLVM takes
-# longer than a whole check. GMP stays dynamic, as its licence prefers.
+# Third-party libraries. LLVM Support, Tree-sitter, utf8proc and isl are linked statically: loading the shared libLLVM
+# takes longer than a whole check. GMP stays dynamic, as its licence prefers.
 
 # Notes a Debian package as missing unless the variable `found` is true, so that one error can name them all.
 set(missing_packages)
@@ -24,6 +24,8 @@ find_library(TINFO_LIBRARY tinfo)
 heddle_need(libncurses-dev TINFO_LIBRARY)
 find_library(TREE_SITTER_LIBRARY libtree-sitter.a)
 heddle_need(libtree-sitter-dev TREE_SITTER_LIBRARY)
+find_library(UTF8PROC_LIBRARY libutf8proc.a)
+heddle_need(libutf8proc-dev UTF8PROC_LIBRARY)
 find_library(ISL_LIBRARY libisl.a)
 heddle_need(libisl-dev ISL_LIBRARY)
 find_library(GMP_LIBRARY gmp)
@@ -62,6 +64,9 @@ if(NOT keeps_empty_tokens)
 endif()
 add_library(tree_sitter INTERFACE)
 target_link_libraries(tree_sitter INTERFACE ${TREE_SITTER_LIBRARY})
+
+add_library(utf8proc INTERFACE)
+target_link_libraries(utf8proc INTERFACE ${UTF8PROC_LIBRARY})
 
 add_library(isl INTERFACE)
 target_link_libraries(isl INTERFACE ${ISL_LIBRARY} ${GMP_LIBRARY})

@@ -38,6 +38,7 @@ endfunction()
 
 heddle_notice(llvm llvm-${llvm_major}-dev llvm-libs llvm)
 heddle_notice(tree-sitter libtree-sitter-dev libtree-sitter tree-sitter)
+heddle_notice(utf8proc libutf8proc-dev utf8proc libutf8proc)
 heddle_notice(isl libisl-dev libisl isl)
 heddle_notice(nlohmann-json nlohmann-json3-dev json-devel nlohmann-json)
 heddle_notice(spdlog libspdlog-dev spdlog)

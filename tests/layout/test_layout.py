@@ -12,6 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 LIBRARIES = {
     "isl/": ("analysis/arith/exact.cpp",),
     "tree_sitter/": ("analysis/script/syntax/",),
+    "utf8proc.h": ("analysis/script/syntax/names.cpp",),
     "nlohmann/": ("server/", "codegen/"),
     "spdlog/": ("server/",),
     "toml++/": ("server/",),

@@ -5,6 +5,7 @@
 #include "analysis/base/text.h"
 #include "analysis/script/syntax/converter.h"
 #include "analysis/script/syntax/explain.h"
+#include "analysis/script/syntax/names.h"
 #include "analysis/script/syntax/tokens.h"
 
 namespace heddle::syntax {
@@ -181,7 +182,7 @@ Converter::Line Converter::absorb(const TreeNode& parent, Line line, Rejection& 
 const Stmt* Converter::error_statement(Origin origin) {
   auto* result = make<ErrorStmt>(origin);
   const auto mention = [&](const Token& token) {
-    if (token.kind == Token::Kind::Name) result->names.push_back({std::string(token.text), token.origin});
+    if (token.kind == Token::Kind::Name) result->names.push_back({normal_names(token.text), token.origin});
   };
   for (const Token& token : tokenize(text_, origin)) {
     mention(token);

@@ -3,6 +3,7 @@
 
 #include "analysis/base/text.h"
 #include "analysis/script/syntax/converter.h"
+#include "analysis/script/syntax/names.h"
 #include "analysis/script/syntax/tokens.h"
 
 namespace heddle::syntax {
@@ -83,7 +84,7 @@ Identifier Converter::identifier(const TreeNode& node) const {
   const std::string_view word = text(node.origin);
   // Tree-sitter reads a keyword as a name wherever the keyword cannot stand.
   if (is_keyword(word)) throw Rejection(node.origin, concat("the keyword ", quote(word), " cannot be used as a name"));
-  return {std::string(word), node.origin};
+  return {normal_names(word), node.origin};
 }
 
 const Expr* Converter::name(const TreeNode& node) {

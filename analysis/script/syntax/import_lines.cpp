@@ -6,6 +6,8 @@
 
 #include <llvm/ADT/StringExtras.h>
 
+#include "analysis/script/syntax/names.h"
+
 namespace heddle::syntax {
 namespace {
 
@@ -66,7 +68,7 @@ std::string import_lines(std::string_view text) {
 }
 
 std::vector<std::string> imported_names(std::string_view text) {
-  const std::string lines = import_lines(text);
+  const std::string lines = normal_names(import_lines(text));
   std::vector<std::string> names;
   for (llvm::StringRef line : llvm::split(lines, '\n')) {
     std::string module;

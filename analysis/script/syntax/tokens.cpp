@@ -18,6 +18,11 @@ size_t letter_size(std::string_view text) {
                                                             "\xE3\x80", "\xEF\xBB", "\xEF\xBC", "\xF0\x9F"};
   if (text.empty()) return 0;
   if (llvm::isASCII(text[0])) return llvm::isAlnum(text[0]) || text[0] == '_' ? 1 : 0;
+  const auto is_between = [&](std::string_view first, std::string_view last) {
+    return text.substr(0, 3) >= first && text.substr(0, 3) <= last;
+  };
+  // The wide digits, capitals and underscore lie among the wide punctuation.
+  if (is_between("\uFF10", "\uFF19") || is_between("\uFF21", "\uFF3A") || text.starts_with("\uFF3F")) return 3;
   if (std::find(kPunctuation.begin(), kPunctuation.end(), text.substr(0, 2)) != kPunctuation.end()) return 0;
   return std::min<size_t>(llvm::getNumBytesForUTF8(text[0]), text.size());
 }

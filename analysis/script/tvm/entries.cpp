@@ -8,6 +8,7 @@
 #include "analysis/base/contain.h"
 #include "analysis/base/text.h"
 #include "analysis/script/python/runtime.h"
+#include "analysis/script/syntax/names.h"
 #include "analysis/script/tvm/api.h"
 #include "analysis/script/tvm/arguments.h"
 #include "analysis/script/tvm/assumptions.h"
@@ -104,9 +105,8 @@ class Entries {
       const bool was_run = run_.called.contains(function->definition()) ||
                            llvm::is_contained(run_.footprint.entered, function->origin());
       if (was_run || is_imported(*function)) continue;
-      for (const std::string_view word : words_of(run_.source.text(function->origin()))) {
-        run_.footprint.reads.insert(concat("maker ", word));
-      }
+      const std::string text = syntax::normal_names(run_.source.text(function->origin()));
+      for (const std::string_view word : words_of(text)) run_.footprint.reads.insert(concat("maker ", word));
     }
   }
 
@@ -135,8 +135,10 @@ class Entries {
   std::vector<python::Function*> makers_among(const std::vector<python::Function*>& functions) {
     std::unordered_map<std::string_view, std::vector<size_t>> mentioned_by;
     std::vector<size_t> seeds;
+    std::vector<std::string> texts(functions.size());
     for (size_t i = 0; i < functions.size(); ++i) {
-      const std::vector<std::string_view> words = words_of(run_.text(functions[i]->definition()->origin));
+      texts[i] = syntax::normal_names(run_.text(functions[i]->definition()->origin));
+      const std::vector<std::string_view> words = words_of(texts[i]);
       const std::unordered_set<std::string_view> distinct(words.begin(), words.end());
       for (const std::string_view word : distinct) mentioned_by[word].push_back(i);
       if (makes_directly(*functions[i], distinct)) seeds.push_back(i);

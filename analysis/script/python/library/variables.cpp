@@ -4,6 +4,7 @@
 #include "analysis/script/python/library/library.h"
 #include "analysis/script/python/runtime.h"
 #include "analysis/script/python/scope.h"
+#include "analysis/script/syntax/names.h"
 
 namespace heddle::python {
 
@@ -46,13 +47,15 @@ Unknown& open_module(Interpreter& vm) {
 Value reach_variables(Args& a) {
   Unknown& cause = open_module(a.vm);
   Scope* scope = a.vm.runtime().frame->scope;
-  const std::string* code = a.rest().empty() ? nullptr : a.rest().front().as_string();
-  if (scope == nullptr || code == nullptr) return call_unknown(a.vm, cause, a.rest());
+  const std::string* written = a.rest().empty() ? nullptr : a.rest().front().as_string();
+  if (scope == nullptr || written == nullptr) return call_unknown(a.vm, cause, a.rest());
+  a.vm.count_steps(written->size() / 16);
+  const std::string code = syntax::normal_names(*written);
   for (Scope* visible : {scope, &scope->module()}) {
     for (const Table::Entry& variable : Table(visible->variables())) {
-      if (code->find(variable.name) == std::string::npos) continue;
+      if (code.find(variable.name) == std::string::npos) continue;
       a.vm.escape(variable.value, cause);
-      if (code->find('=') != std::string::npos && is_plain(variable.value)) visible->set(a.vm, variable.name, &cause);
+      if (code.find('=') != std::string::npos && is_plain(variable.value)) visible->set(a.vm, variable.name, &cause);
     }
   }
   return call_unknown(a.vm, cause, a.rest());

@@ -24,6 +24,7 @@ TEST(Unknowns, SpreadThroughOperations) {
       {"r = list({'a', 'b'})", "[?, ?]"},
       {"from elsewhere import *\nr = [anything, len('a')]", "[?, 1]"},
       {"exec('a = 1')\nr = a", "?"},
+      {"\u00B5 = 1\nexec('\u00B5 = 2')\nr = \u03BC", "?"},
       {"a, s = 1, Native()\nexec('a = s.change()')\nr = [a, s]", "[?, partial]"},
       {"class A(u): pass\nr = [A(1).x, isinstance(A(), A)]", "[?, True]"},
       {"r = 0\nif u and False: r = 1", "0"},

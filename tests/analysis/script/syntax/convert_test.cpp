@@ -17,6 +17,23 @@ void expect_expressions(std::vector<Example> examples) {
   expect_statements(examples);
 }
 
+TEST(Convert, NamesAreNormalized) {
+  for (const auto& [written, meant] : std::vector<Example>{
+           {"\uFB01t = \u00B5.\uFF58(e\u0301=1)", "fit = \u03BC.x(\u00E9=1)"},
+           {"from \uFF41.\uFF42 import \uFF43 as \uFF44", "from a.b import c as d"},
+           {"def \uFF46(\uFF41, *\uFF42):\n  global \uFF43", "def f(a, *b):\n  global c"},
+           {"match a:\n  case B(\uFF43=\uFF44): pass", "match a:\n  case B(c=d): pass"},
+           {"a\u0323\u0307 + a\u0307\u0323 + \u1100\u1161", "\u1EA1\u0307 + \u1EA1\u0307 + \uAC00"},
+           {"\uFF21\uFF3F\uFF11 = = 1", "A_1 = = 1"},
+       }) {
+    EXPECT_EQ(dump_text(written), dump_text(meant)) << written;
+  }
+  EXPECT_NE(dump_text("'\uFB01'"), dump_text("'fi'"));
+  EXPECT_EQ(errors_in("\uFF49\uFF46 = a" + repeated("\u0307\u0323", 100'000)), "");
+  EXPECT_EQ(errors_in("\uFB01 = = 1"), errors_in("f = = 1"));
+  EXPECT_EQ(parse_text("\uFB01").module.body[0]->origin.end, 3U);
+}
+
 TEST(Convert, Operators) {
   expect_expressions({
       {"a | b ^ c & d << e + f * g", "(| a (^ b (& c (<< d (+ e (* f g))))))"},

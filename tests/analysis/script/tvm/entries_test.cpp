@@ -28,6 +28,13 @@ if __name__ == "__main__":
   EXPECT_EQ(replay.entries[2].steps, 1);
 }
 
+TEST(Entries, AreFoundByNormalizedNames) {
+  const Replay replay = check_schedule(
+      "def \uFB01rst():\n  return tvm.tir.Schedule(scale)\n"
+      "def second():\n  \uFB01rst().work_on('main')\n  tvm.build(scale)\n");
+  EXPECT_THAT(statuses(replay), ElementsAre("<module> complete", "second complete"));
+}
+
 TEST(Entries, ATestRunsOncePerParameterSet) {
   const Replay replay = check_schedule(R"(
 block = tvm.testing.parameter(by_dict={"first": "double", "second": "shift"})
