@@ -9,6 +9,7 @@
 #include <llvm/ADT/StringExtras.h>
 
 #include "analysis/base/text.h"
+#include "analysis/script/syntax/parse.h"
 #include "analysis/script/syntax/tokens.h"
 
 namespace heddle::server {
@@ -30,6 +31,9 @@ constexpr auto kBlockWords =
     std::to_array<std::string_view>({"async", "class", "def", "for", "if", "try", "while", "with"});
 constexpr std::string_view kBlanks = " \t\f";
 constexpr std::string_view kPass = "pass;";
+constexpr std::string_view kTimeit = "%%timeit";
+/// It does nothing; but the language server does not cut up a file that names `vars`, so a timed cell stays whole.
+constexpr std::string_view kTimeitStandIn = "vars;   ";
 constexpr std::string_view kOpeners = "([{";
 constexpr std::string_view kClosers = ")]}";
 
@@ -141,6 +145,29 @@ bool times_simple_statement(llvm::StringRef code) {
          !llvm::is_contained(kBlockWords, first_word(code));
 }
 
+/// For the first line of a `%%timeit` cell. The statement that sets it up keeps its columns.
+std::string set_up_timing(std::string_view line, size_t indent) {
+  const std::string_view head = line.substr(0, indent);
+  const size_t begin = indent + kTimeit.size();
+  llvm::StringRef setup = llvm::StringRef(line).drop_front(begin).ltrim();
+  while (starts_with_one_of(setup, "-")) {
+    const auto [option, rest] = setup.split(' ');
+    // It names a variable for the result.
+    if (option.contains('v')) return concat(head, kUnseenCode);
+    const bool has_value = starts_with_one_of(option.take_back(), "nrp");
+    setup = (has_value ? rest.ltrim().split(' ').second : rest).ltrim();
+  }
+  if (starts_with_one_of(setup, "%!") || setup.take_back() == "\\" ||
+      llvm::is_contained(kBlockWords, first_word(setup))) {
+    return concat(head, kUnseenCode);
+  }
+  return concat(head, kTimeitStandIn, std::string(line.size() - begin - setup.size(), ' '), setup.str());
+}
+
+bool starts_timed_cell(llvm::StringRef line) {
+  return std::string_view(line.ltrim().take_until(llvm::isSpace)) == kTimeit;
+}
+
 /// What stands for a line that starts a statement, if the line is IPython's own.
 std::optional<std::string> stand_in(std::string_view line, bool is_alone) {
   const size_t indent = std::min(line.find_first_not_of(kBlanks), line.size());
@@ -151,11 +178,8 @@ std::optional<std::string> stand_in(std::string_view line, bool is_alone) {
   if (times_simple_statement(code) || (is_bare_magic && times_simple_statement("%" + code.str()))) {
     return std::string(line).replace(indent, kPass.size(), kPass);
   }
-  const auto [magic, argument] = code.split(' ');
-  if (magic == "%%timeit" && argument.contains('=')) {
-    if (starts_with_one_of(argument.ltrim(), "-")) return concat(margin, kUnseenCode);
-    return std::string(line).replace(indent, magic.size(), "pass;   ");
-  }
+  if (starts_timed_cell(code)) return set_up_timing(line, line.find(kTimeit));
+  const llvm::StringRef magic = code.split(' ').first;
   if (const llvm::StringRef name = code.rsplit(' ').second;
       magic == "%%capture" && !name.empty() && is_of_names(name, "")) {
     return concat(margin, name.str(), " = get_ipython()");
@@ -222,6 +246,7 @@ std::optional<PythonCell> python_of_cell(const Source& cell) {
     std::optional<std::string> replaced = statement.is_open() ? std::nullopt : stand_in(line, has_one_line);
     if (continues_magic) replaced = "";
     continues_magic = replaced && line.ends_with('\\') && !replaced->ends_with('\\');
+    if (replaced && starts_timed_cell(line)) *replaced += concat("  ", syntax::kTimedMark, cell.line_count() - number);
     if (replaced) line = *std::move(replaced);
     statement.read(line);
     python.append(line) += '\n';

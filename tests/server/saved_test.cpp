@@ -90,6 +90,24 @@ TEST_F(Notebooks, RunWhatIPythonWould) {
   EXPECT_THAT(read_notebook(notebook({cell("x")}, R"({"language_info": {"name": "julia"}})")).cells, IsEmpty());
 }
 
+TEST_F(Notebooks, KeepWhatIsTimedToItsCell) {
+  for (const char* timed :
+       {"%%timeit\nn = 3", "%%timeit n = 3\nassert n == 3\n", "%%timeit -n 5 -r2 -q n = 3  # why\nassert n == 3",
+        "%%timeit import math as n\nn.pi", "%%capture\n%%timeit\nfor n in [3]:\n  pass  # last", "  %%timeit\n  n = 3",
+        "%%timeit\nn = 3\nf = lambda: n\nassert f() == 3", "%%timeit\ndef n(): pass", "%timeit n = 3", "%%timeit"}) {
+    EXPECT_THAT(check({cell(kScale), cell("n = 8"), cell(timed), cell("m = n"), cell("assert m == 8")}, "json"),
+                AllOf(Not(HasSubstr(R"("severity":"error")")), Not(HasSubstr(R"("held":0)"))))
+        << timed;
+  }
+  EXPECT_THAT(check({cell(kScale), cell("n = 8"), cell("%%time\nn = 3"), cell("assert n == 3")}),
+              StartsWith("0 errors"));
+  EXPECT_THAT(check({cell(kScale), cell("a = []"), cell("%%timeit\na.append(1)"), cell("a[1]")}),
+              StartsWith("0 errors"));
+  EXPECT_THAT(check({cell(kScale), cell("%%timeit\nn = 3"), cell("n")}), HasSubstr("NameError"));
+  EXPECT_THAT(check({cell(kScale), cell("%%timeit\nn = 3\n" + kMisspelled)}), StartsWith("n.ipynb:cell 2:3:"));
+  EXPECT_THAT(check({cell(kScale), cell("%%timeit -n 1 missing")}), StartsWith("n.ipynb:cell 2:1:15:"));
+}
+
 TEST_F(Notebooks, ShowAnIndentedCellAsItIs) {
   EXPECT_THAT(check({cell(kScale), cell("  " + kMisspelled)}, "full"), HasSubstr("1 |   " + kMisspelled));
 }

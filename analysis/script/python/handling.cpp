@@ -48,6 +48,14 @@ bool expects_exception(const syntax::Expr& manager) {
 
 Unknown* unseen_exception(Interpreter& vm) { return vm.unknown("code that is not followed may raise an exception"); }
 
+/// What the body assigns is its own, and what else it changes depends on how often it runs.
+void run_timed(Interpreter& vm, const syntax::Body& body, Scope& outer) {
+  const Unknown& cause = *vm.unknown("a timed cell runs many times");
+  const Snapshot before(vm);
+  vm.execute(body, *vm.make<Scope>(&outer));
+  before.merge(cause);
+}
+
 /// The unknown that decides whether a `return` before this point was taken, if any.
 Unknown* last_guard(Interpreter& vm) {
   for (const Frame* frame = vm.runtime().frame; frame != nullptr; frame = frame->caller) {
@@ -94,6 +102,10 @@ void Evaluator::run_assert(const syntax::Assert& node) {
 
 Completion Evaluator::run_try(const syntax::Try& node) {
   const Nest nest(vm_);
+  if (node.is_timed) {
+    run_timed(vm_, node.body, scope_);
+    return {};
+  }
   const Completion completion = attempt([&] { return run_protected(node); });
   const Completion last = run(node.finalbody);
   return last.flow != Flow::Normal ? last : resume(completion);

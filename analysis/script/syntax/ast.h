@@ -325,7 +325,8 @@ struct Try : NodeOf<StmtKind::Try> {
   std::vector<Handler> handlers;
   Body orelse;
   Body finalbody;
-  bool is_star = false;  ///< `except*`
+  bool is_star = false;   ///< `except*`
+  bool is_timed = false;  ///< It has only a body, which runs many times in a scope of its own. See `kTimedMark`.
 };
 
 struct Pattern : Node {

@@ -152,6 +152,18 @@ class Notebooks(Editor):
         self.change_cells(data=[{"kind": 1, "document": "cell:schedule"}])
         self.assertEqual(self.diagnostics("cell:schedule"), [])
 
+    def test_keeps_a_timed_cell_to_itself(self) -> None:
+        cells, opened = self.cells(
+            {"cell:before": "n = 8", "cell:timed": "%%time\nm = 1\nn = 3", "cell:after": "assert n == 8"}
+        )
+        self.change_cells(structure={"array": {"start": 0, "deleteCount": 0, "cells": cells}, "didOpen": opened})
+        self.assertEqual([each["code"] for each in self.diagnostics("cell:after")], ["assertion-failed"])
+        self.versions["cell:timed"] = 2
+        change = {"range": span("%%time", "time"), "text": "timeit"}
+        self.change_cells(textContent=[{"document": {"uri": "cell:timed", "version": 2}, "changes": [change]}])
+        self.assertEqual(self.diagnostics("cell:timed"), [])
+        self.assertEqual(self.diagnostics("cell:after"), [])
+
     def test_follows_edits(self) -> None:
         self.versions["cell:schedule"] = 2
         change = {"range": span(self.timed, "duoble"), "text": "double"}
