@@ -88,6 +88,38 @@ TEST_F(Importing, FollowsEditsOfTheSearchPathAndTheConfiguredRoots) {
               EndsWith(kOneProved));
 }
 
+TEST_F(Importing, DoubtsWhatAnUnknownFolderMayHide) {
+  write("sizes.py", "WIDTH = 0\n");
+  write("kit/__init__.py", "WIDTH = 0\n");
+  for (const char* lines : {
+           "sys.path.insert(0, os.environ['LIB'])\nfrom sizes import WIDTH",
+           "sys.path[:0] = [os.environ['LIB'] + '/python']\nimport kit\nWIDTH = kit.WIDTH",
+           "sys.path = [os.environ['LIB']] + sys.path\nfrom sizes import *",
+       }) {
+    EXPECT_THAT(with_width("main.py", concat("import os, sys\n", lines)),
+                testing::AllOf(HasSubstr("may come from an unknown folder"), HasSubstr("0 errors")))
+        << lines;
+  }
+}
+
+TEST_F(Importing, TrustsWhatAnUnknownFolderCannotHide) {
+  write("app/__init__.py", "");
+  write("app/sizes.py", "WIDTH = 8\n");
+  write("kit/__init__.py", "");
+  write("kit/part.py", "WIDTH = 8\n");
+  for (const char* lines : {
+           "sys.path.append(os.environ['LIB'])\nfrom sizes import WIDTH",
+           "sys.path.insert(1, os.environ['LIB'])\nfrom sizes import WIDTH",
+           "import kit\nsys.path.insert(0, os.environ['LIB'])\nfrom kit.part import WIDTH",
+           "sys.path.insert(0, os.environ['LIB'])\nfrom .sizes import WIDTH",
+           "sys.path.insert(0, os.environ['LIB'])\nfrom app.sizes import WIDTH",
+           "sys.path.insert(0, os.environ['LIB'])\nsys.path.insert(0, '../kit')\nfrom part import WIDTH",
+           "lib = os.environ['LIB']  # heddle: assume lib='/opt'\nsys.path.insert(0, lib)\nfrom sizes import WIDTH",
+       }) {
+    EXPECT_THAT(with_width("app/main.py", concat("import os, sys\n", lines)), EndsWith(kOneProved)) << lines;
+  }
+}
+
 TEST_F(Importing, RunsEachModuleOnceAlsoInACircle) {
   write("pkg/__init__.py", "");
   write("pkg/count.py", "runs = []\n");

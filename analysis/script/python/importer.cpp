@@ -55,6 +55,37 @@ void Importer::add_folder(std::string_view folder, bool first) {
   folders_.insert(first ? folders_.begin() : folders_.end(), path);
 }
 
+void Importer::add_unknown_folder(Interpreter& vm, size_t before) {
+  if (before >= folders_.size() || llvm::find(folders_, "") < folders_.begin() + static_cast<ptrdiff_t>(before)) return;
+  std::erase(folders_, "");
+  folders_.insert(folders_.begin() + static_cast<ptrdiff_t>(before), "");
+  unknown_folder_ = vm.origin();
+}
+
+/// Python imports a module once, and a script means the package that it is a part of.
+bool Importer::may_be_shadowed(const Part& top) const {
+  const auto unknown = llvm::find(folders_, "");
+  if (unknown == folders_.end() || modules_.contains(top.file.empty() ? top.folder : top.file)) return false;
+  if (!top.folder.empty() && options_.path.starts_with(top.folder + '/')) return false;
+  return std::find(folders_.begin(), unknown, folder_of(top.folder.empty() ? top.file : top.folder)) == unknown;
+}
+
+Unknown* Importer::shadowed(Interpreter& vm, const Part& top, const std::string& name) {
+  auto* module =
+      vm.make<Unknown>(concat(quote(top.name),
+                              " may come from an unknown folder of sys.path; give that folder a default, or a value "
+                              "with # heddle: assume"),
+                       unknown_folder_);
+  module->path = name;
+  if (!shadowed_.insert(top.name).second) return module;
+  if (is_running()) {
+    gaps_.push_back(module);
+  } else {
+    vm.host().import_not_followed(vm, *module);
+  }
+  return module;
+}
+
 bool Importer::is_unfinished(const Scope& module) const { return llvm::is_contained(running_, &module); }
 
 std::string Importer::top_package_of(const std::string& file) {
@@ -78,6 +109,7 @@ void Importer::attach(Interpreter& vm, Scope& main) {
   modules_ = {{options_.path, &main}};
   running_ = {&main};
   gaps_.clear();
+  shadowed_.clear();
   exhausted_ = false;
   reset_folders();
 }
@@ -120,7 +152,7 @@ std::vector<Importer::Part> Importer::locate(std::string_view name, const std::s
   // A folder without `__init__.py` counts only if no other folder has a module or a package of its name.
   std::vector<Part> fallback;
   for (const std::string& folder : folders_) {
-    std::vector<Part> parts = parts_below(folder, name);
+    std::vector<Part> parts = parts_below(folder, name);  // None in the unknown folder.
     if (!parts.empty() && !parts.front().file.empty()) return parts;
     if (fallback.empty()) fallback = std::move(parts);
   }
@@ -173,6 +205,7 @@ std::optional<Value> Importer::import(Interpreter& vm, const std::string& name) 
   const Source* importing = record_.source_of(vm.origin());
   const std::vector<Part> parts = locate_anywhere(name, importing != nullptr ? paths_.at(importing) : options_.path);
   const bool is_relative = name.starts_with('.');
+  if (!is_relative && !parts.empty() && may_be_shadowed(parts.front())) return shadowed(vm, parts.front(), name);
   Scope* module = nullptr;
   std::string reached;
   for (const Part& part : parts) {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -47,6 +48,8 @@ class Importer {
   std::string absolute(std::string_view path) const;
   /// An edit of `sys.path`.
   void add_folder(std::string_view folder, bool first);
+  /// The same with a folder that is not known, which has `before` entries in front of it.
+  void add_unknown_folder(Interpreter& vm, size_t before);
 
  private:
   /// One part of a dotted name.
@@ -67,6 +70,9 @@ class Importer {
   /// The folder of the outermost package that the file is in. Empty if it is in none.
   std::string top_package_of(const std::string& file);
   void reset_folders();
+  /// Whether a folder that is not known may have another module of the name than this top-level one.
+  bool may_be_shadowed(const Part& top) const;
+  Unknown* shadowed(Interpreter& vm, const Part& top, const std::string& name);
 
   Scope& load(Interpreter& vm, const Part& part, const std::string& name);
   void run(Interpreter& vm, const std::string& path, Scope& scope);
@@ -81,7 +87,9 @@ class Importer {
   size_t bytes_ = 0;
 
   // Of the interpreter at hand.
-  std::vector<std::string> folders_;
+  std::vector<std::string> folders_;       ///< An empty one stands for the first that is not known.
+  Origin unknown_folder_;                  ///< Where that was added.
+  std::set<std::string> shadowed_;         ///< The names that it has been said to hide.
   std::map<std::string, Scope*> modules_;  ///< By file, else by folder.
   std::vector<const Scope*> running_;
   std::vector<Unknown*> gaps_;  ///< What the host is told when the outermost import ends.

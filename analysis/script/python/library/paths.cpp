@@ -144,7 +144,9 @@ class SearchPath final : public Object {
   std::optional<Value> get_attribute(Interpreter& vm, std::string_view name) override {
     if (name != "append" && name != "insert" && name != "extend") return unknown_module(vm, concat("sys.path.", name));
     return vm.function(std::string(name), [is_first = name == "insert"](Call& call) {
-      if (!call.positional.empty()) add(call.vm, call.positional.back().value, is_first);
+      if (call.positional.empty()) return Value();
+      const int64_t index = is_first ? call.positional.front().value.as_int().value_or(0) : -1;
+      add(call.vm, call.positional.back().value, is_first, index);
       return Value();
     });
   }
@@ -156,24 +158,27 @@ class SearchPath final : public Object {
 
   bool set_item(Interpreter& vm, Value index, Value value) override {
     const auto* slice = index.as<Slice>();
-    add(vm, value, (slice != nullptr ? slice->lower : index).as_int().value_or(0) == 0);
+    const int64_t place = (slice != nullptr ? slice->lower : index).as_int().value_or(0);
+    add(vm, value, place == 0, place);
     return true;
   }
 
   /// The result is taken to be assigned to `sys.path`.
   std::optional<Value> binary(Interpreter& vm, BinaryOp op, Value other, bool reflected) override {
     if (op != BinaryOp::Add) return {};
-    add(vm, other, reflected);
+    add(vm, other, reflected, reflected ? 0 : -1);
     return this;
   }
 
  private:
-  /// Python passes over what is no string, a `Path` too.
-  static void add(Interpreter& vm, Value added, bool is_first) {
+  /// Python passes over what is no string, a `Path` too. An unknown folder at the end, where `index` is negative,
+  /// counts for no more than the installed packages before it.
+  static void add(Interpreter& vm, Value added, bool is_first, int64_t index) {
     Values folders = added.as_sequence() != nullptr ? *added.as_sequence() : Values{added};
     if (is_first) std::reverse(folders.begin(), folders.end());
     for (const Value folder : folders) {
       if (const std::string* text = folder.as_string()) vm.runtime().importer->add_folder(*text, is_first);
+      if (folder.unknown() != nullptr && index >= 0) vm.runtime().importer->add_unknown_folder(vm, index);
     }
   }
 };
