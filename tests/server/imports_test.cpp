@@ -181,7 +181,23 @@ TEST_F(Importing, ReportsNoErrorForANameThatAModuleMayHave) {
   EXPECT_THAT(with_width("main.py", "from filled import *"), HasSubstr("0 errors"));
   EXPECT_THAT(with_width("main.py", "from patched import *"), HasSubstr("0 errors"));
   EXPECT_THAT(with_width("main.py", "from empty import *"), HasSubstr("NameError"));
-  EXPECT_THAT(with_width("main.py", "from empty import WIDTH"), HasSubstr(R"("empty" was not seen to define "WIDTH")"));
+}
+
+TEST_F(Importing, SaysWherePythonWouldProbablyStop) {
+  constexpr const char* kStops = "Python would probably stop";
+  write("sizes.py", "WIDTH = 8\n");
+  EXPECT_THAT(
+      with_width("main.py", "from sizes import WIDTH, unused"),
+      testing::AllOf(HasSubstr(R"("sizes" does not define "unused")"), HasSubstr(kStops), HasSubstr("0 errors")));
+  EXPECT_THAT(with_width("main.py", "try: from sizes import WIDTH, unused\nexcept ImportError: pass"),
+              Not(HasSubstr(kStops)));
+  for (const char* text : {"from absent import *", "def __getattr__(name): return 8", "globals().update(WIDTH=8)",
+                           "exec('WIDTH = 8')", "__path__ = ['..']", "from main import later\nWIDTH = 8"}) {
+    write("sizes.py", text);
+    EXPECT_THAT(with_width("main.py", "from sizes import WIDTH"),
+                testing::AllOf(Not(HasSubstr(kStops)), HasSubstr("0 errors")))
+        << text;
+  }
 }
 
 TEST_F(Importing, LeavesAModulesOwnProgramsAndTestsToItsOwnCheck) {

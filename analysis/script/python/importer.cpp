@@ -88,6 +88,12 @@ Unknown* Importer::shadowed(Interpreter& vm, const Part& top, const std::string&
 
 bool Importer::is_unfinished(const Scope& module) const { return llvm::is_contained(running_, &module); }
 
+bool Importer::knows_all_names(const Scope& module) const {
+  return module.opened_by == nullptr && !is_unfinished(module) && module.find("__file__") &&
+         !module.find("__getattr__") && !module.find("__path__") &&
+         llvm::is_contained(llvm::make_second_range(modules_), &module);
+}
+
 std::string Importer::top_package_of(const std::string& file) {
   std::string top;
   for (std::string next = folder_of(file); next != "/" && !package_at(next).file.empty(); next = folder_of(next)) {

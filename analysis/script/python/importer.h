@@ -40,6 +40,8 @@ class Importer {
   const std::string& script() const { return options_.path; }
   /// Whether the module has begun to run and not ended, as in a circular import.
   bool is_unfinished(const Scope& module) const;
+  /// Whether it is a module of the project that has no other names than those seen.
+  bool knows_all_names(const Scope& module) const;
   bool is_running() const { return depth_ > 0; }
   /// Whether the import that is running has taken so much work that its idle loops should be cut short.
   bool is_costly(uint64_t steps) const { return depth_ > 0 && steps - steps_at_import_ > kPatientSteps; }

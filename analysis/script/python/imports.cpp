@@ -47,6 +47,18 @@ bool may_be_own(Interpreter& vm, const std::string& name) {
   return package.unknown() != nullptr ? !package.unknown()->only_reads : package.as<Scope>() != nullptr;
 }
 
+/// It is never an error: a build may add a submodule, and code that is not followed may add any name.
+Unknown* missing_member(Interpreter& vm, const Scope& module, const std::string& path, const std::string& name) {
+  const Importer* importer = vm.runtime().importer;
+  if (importer == nullptr || !importer->knows_all_names(module) || vm.in_try() || vm.guess().cause != nullptr) {
+    return vm.unknown(concat(quote(path), " was not seen to define ", quote(name)));
+  }
+  Unknown* cause = vm.unknown(concat(quote(path), " does not define ", quote(name),
+                                     ", so Python would probably stop at the import with an ImportError"));
+  vm.host().import_not_followed(vm, *cause);
+  return cause;
+}
+
 }  // namespace
 
 Unknown* unknown_module(Interpreter& vm, const std::string& name) {
@@ -92,9 +104,7 @@ void Evaluator::run_import_from(const syntax::ImportFrom& node) {
     if (!member) {
       member = vm_.import_module(concat(path, node.module.text.empty() ? "" : ".", name));
       const auto* own = member->unknown() != nullptr ? module.as<Scope>() : nullptr;
-      if (own != nullptr && own->opened_by == nullptr) {
-        member = vm_.unknown(concat(quote(path), " was not seen to define ", quote(name)));
-      }
+      if (own != nullptr && own->opened_by == nullptr) member = missing_member(vm_, *own, path, name);
     }
     bind_import(alias.alias.text.empty() ? name : alias.alias.text, *member);
   }
