@@ -5,6 +5,7 @@
 
 #include "analysis/base/text.h"
 #include "analysis/script/python/containers.h"
+#include "analysis/script/python/library/library.h"
 #include "analysis/script/python/operations.h"
 #include "analysis/script/tvm/builder.h"
 #include "analysis/script/tvm/models.h"
@@ -266,6 +267,11 @@ Value unknown_member(Run& run, const std::string& meaning, const std::string& pa
   return unknown;
 }
 
+Value version_of_tvm(Run& run) {
+  if (run.releases.is_set()) return python::make_version_text(run.vm, release_name(run.releases.accepted().newest()));
+  return run.vm.unknown("tvm.__version__ is not known; set tvm-version");
+}
+
 }  // namespace
 
 Value Api::member(Run& run, std::string_view name, std::string_view exception) const {
@@ -286,6 +292,7 @@ Value Api::member(Run& run, std::string_view name, std::string_view exception) c
   }
   if (const std::optional<Value> package = intrinsic_package(run, meaning)) return *package;
   if (is_one_of(meaning, kErrors)) return exception_class(run.vm, last_part(meaning));
+  if (meaning == "tvm.__version__") return version_of_tvm(run);
   if (meaning == "IndexMap.AXIS_SEPARATOR") return run.vm.string("axis_separator");
   if (meaning_ == "tir.IterVar" && is_one_of(name, kIterTypes)) {
     return Value::integer(std::find(kIterTypes.begin(), kIterTypes.end(), name) - kIterTypes.begin());

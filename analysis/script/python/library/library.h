@@ -51,6 +51,9 @@ Value make_environment(Interpreter& vm);
 Value make_getenv(Interpreter& vm);
 Value make_command_line(Interpreter& vm);
 
+/// A version that starts with `release`, which is "0.19", and a dot.
+Value make_version_text(Interpreter& vm, const std::string& release);
+
 std::optional<Value> find_in_tqdm(Interpreter& vm, std::string_view name);
 
 std::optional<Value> find_in_numpy(Interpreter& vm, std::string_view name);

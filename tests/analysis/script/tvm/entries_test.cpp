@@ -144,6 +144,21 @@ TEST(Entries, WhatTvmChecksBesideSchedulesMayRaise) {
   EXPECT_EQ(replay.entries[0].assertions.undecided, 1);
 }
 
+TEST(Entries, TheVersionIsKnownAsFarAsItIsSet) {
+  const std::string text = R"(import tvm
+v = tvm.__version__
+assert tuple(map(int, v.split(".")[:2])) == (0, 19)
+assert v.startswith(("0.2", "0.19")) and not v.startswith("0.1.")
+assert "0.18.0" < v < "0.20" and v != "0.19"
+assert v == "0.19.dev0"
+assert v.startswith("0.19.1")
+assert "dev" in v
+assert v.split(".")[2] == "1"
+)";
+  EXPECT_EQ(check(text, 19).entries[0].assertions.held, 3);
+  EXPECT_EQ(check(text).entries[0].assertions.held, 0);
+}
+
 TEST(Entries, PythonErrorsCountOnlyBesideTvm) {
   EXPECT_THAT(statuses(check("import tvm\n[1][2]  # expect: python-error IndexError\n")),
               ElementsAre("<module> raises"));
