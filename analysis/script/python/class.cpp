@@ -73,6 +73,8 @@ Class::Class(Interpreter& vm, std::string name, const Values& bases, Table membe
       lines.push_back(type->lineage_);
       direct.push_back(type);
       if (opened_by_ == nullptr) opened_by_ = type->opened_by_;
+    } else if (is_mixed_into_enum(vm, base, bases)) {
+      state_.table.set(kMixedType, base);
     } else if (!base.identical(*find_builtin(vm, "object"))) {
       opened_by_ = base.unknown() != nullptr ? base.unknown() : not_modelled(vm, concat("a base class of ", name_));
     }

@@ -49,7 +49,7 @@ class Class : public Mutable {
 };
 
 /// An instance of a `Class`. Python's protocols reach its special methods.
-class Instance final : public Mutable {
+class Instance : public Mutable {
  public:
   explicit Instance(Class& type) : type_(type) {}
 

@@ -8,7 +8,7 @@
 /// Python's built-in containers. Make them with the interpreter's `string`, `tuple`, `list` and `dict`.
 namespace heddle::python {
 
-class Str final : public Object {
+class Str : public Object {
  public:
   explicit Str(std::string text);
 

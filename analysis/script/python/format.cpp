@@ -7,7 +7,7 @@
 
 #include "analysis/base/text.h"
 #include "analysis/script/python/class.h"
-#include "analysis/script/python/library/builtin.h"
+#include "analysis/script/python/library/library.h"
 #include "analysis/script/python/number.h"
 #include "analysis/script/python/runtime.h"
 
@@ -226,6 +226,7 @@ Value format_value(Interpreter& vm, Value value, std::string_view spec) {
     if (const auto text = instance->special(vm, "__format__", {vm.string(std::string(spec))})) return to_str(vm, *text);
   }
   if (spec.empty()) return to_str(vm, value);
+  if (class_of_text(value) != nullptr) value = to_str(vm, value);
   return apply(vm, value, parse_spec(spec, value.as_number().has_value()));
 }
 

@@ -127,7 +127,8 @@ std::optional<Value> find_attribute(Interpreter& vm, Value value, std::string_vi
 }
 
 void set_attribute(Interpreter& vm, Value value, std::string_view name, Value item) {
-  if (is_plain(value)) vm.raise("AttributeError", concat("'", type_name(value), "' object cannot set '", name, "'"));
+  if (is_plain(value) && class_of_text(value) == nullptr)
+    vm.raise("AttributeError", concat("'", type_name(value), "' object cannot set '", name, "'"));
   glimpsed_store(vm, value, /*is_attribute=*/true);
   if (!value.object()->set_attribute(vm, name, item)) store_unseen(vm, value, item);
 }
@@ -165,7 +166,7 @@ std::optional<int64_t> to_index(Interpreter& vm, Value value) {
 }
 
 Value to_str(Interpreter& vm, Value value) {
-  if (value.as_string() != nullptr) return value;
+  if (value.as_string() != nullptr && class_of_text(value) == nullptr) return value;
   if (value.object() == nullptr) return to_repr(vm, value);
   const Nest nest(vm);
   return text_or_unknown(vm, value, value.object()->str(vm));

@@ -32,11 +32,27 @@ Exception exception_of(Interpreter& vm, Value value);
 Builtins iteration_builtins();
 Builtins math_functions();
 Builtins itertools_functions();
-/// `dataclass` and its helpers, `namedtuple`, and the base classes `NamedTuple` and `Enum`.
+
+/// Gives the class a method, unless it has its own of that name.
+void add_method(Interpreter& vm, Class& type, const std::string& name, NativeFunction::Body body);
+Value first_argument(const Call& call);
+/// A base class that is told of each class derived from it. If `finish` says no, that class is unknown.
+Class* make_base(Interpreter& vm, const std::string& name, bool (*finish)(Interpreter&, Class&));
+
+/// `dataclass` and its helpers, `namedtuple`, and the base class `NamedTuple`.
 std::optional<Value> find_in_dataclasses(Interpreter& vm, std::string_view name);
 Value make_named_tuple_class(Args& a);
 Value make_named_tuple_base(Interpreter& vm);
+
 std::optional<Value> find_in_enum(Interpreter& vm, std::string_view name);
+/// Whether `base` is `str` or `int`, and another of the `bases` is an enumeration. The class then has it as this
+/// member.
+bool is_mixed_into_enum(Interpreter& vm, Value base, const Values& bases);
+inline constexpr const char* kMixedType = "_member_type_";
+/// The enumeration of a member that is also a string, else null.
+Class* class_of_text(Value value);
+/// The number of a member that is also an integer.
+std::optional<int64_t> number_of_member(Value value);
 
 /// A class whose instances take their attributes from keywords, as `types.SimpleNamespace`.
 Value make_namespace_class(Interpreter& vm, std::string name);

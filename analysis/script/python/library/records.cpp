@@ -1,10 +1,9 @@
-// Classes that are made from a list of names: dataclasses, named tuples, enumerations and namespaces.
+// Classes that are made from a list of names: dataclasses, named tuples and namespaces.
 
 #include <algorithm>
 
 #include "analysis/base/text.h"
 #include "analysis/script/python/descriptor.h"
-#include "analysis/script/python/function.h"
 #include "analysis/script/python/library/library.h"
 #include "analysis/script/python/number.h"
 #include "analysis/script/python/runtime.h"
@@ -90,12 +89,6 @@ std::vector<std::optional<Value>> construct(Call& call, const std::string& name,
   }
   return values;
 }
-
-void add_method(Interpreter& vm, Class& type, const std::string& name, NativeFunction::Body body) {
-  if (type.members().find(name) == nullptr) type.set_attribute(vm, name, vm.make<NativeMethod>(name, std::move(body)));
-}
-
-Value first_argument(const Call& call) { return call.bind("method(self, *args, **kwargs)")["self"]; }
 
 Value as_dict(Args& a, Value record) {
   if (fields_of(class_of(record)).empty()) a.give_up(record);
@@ -222,68 +215,6 @@ void make_named_tuple(Interpreter& vm, Class& type, const Fields& fields) {
   });
 }
 
-/// A base class that is told of each class derived from it. If `finish` says no, that class is unknown.
-Class* make_base(Interpreter& vm, const std::string& name, bool (*finish)(Interpreter&, Class&)) {
-  auto* base = vm.make<Class>(vm, name, Values{});
-  add_method(vm, *base, "__init_subclass__", [finish, name](Call& call) {
-    auto* type = first_argument(call).as<Class>();
-    if (type != nullptr && !finish(call.vm, *type)) type->lose(call.vm, *not_modelled(call.vm, "this " + name));
-    return Value();
-  });
-  return base;
-}
-
-// Enumerations.
-
-class Auto final : public Object {
- public:
-  std::string type_name() const override { return "auto"; }
-};
-
-/// What `Color(value)` gives.
-Value look_up_member(Call& call) {
-  if (call.positional.size() != 2 || !call.keywords.empty())
-    return not_modelled(call.vm, "an enumeration made by a call");
-  const Value wanted = call.positional.back().value;
-  for (const Value member : elements(call.vm, first_argument(call)).items) {
-    const Truth same =
-        member.identical(wanted) ? Truth(true) : equal(call.vm, get_attribute(call.vm, member, "value"), wanted);
-    if (!same.no()) return same.yes() ? member : same.value();
-  }
-  call.vm.raise("ValueError", concat(describe(call.vm, wanted), " is not a valid member"));
-}
-
-bool finish_enum(Interpreter& vm, Class& type) {
-  if (type.opened_by() != nullptr || type.find("__init__") || type.find("_missing_") ||
-      type.members().find("__new__") != nullptr) {
-    return false;
-  }
-  Dict* by_name = vm.dict();
-  Dict* by_value = vm.dict();
-  Value last = Value::integer(0);
-  for (const Table::Entry& entry : Table(type.members())) {
-    if (entry.name.starts_with('_') || entry.value.as<Function>() != nullptr || entry.value.as<Descriptor>() != nullptr)
-      continue;
-    if (entry.value.as<Auto>() != nullptr && !last.is_int()) return false;
-    last = entry.value.as<Auto>() != nullptr ? binary(vm, BinaryOp::Add, last, Value::integer(1)) : entry.value;
-    if (!is_plain(last) || last.as<List>() != nullptr || last.as<Dict>() != nullptr || !key_of(vm, last)) return false;
-    if (!by_value->find(vm, last)) {
-      auto* member = vm.make<Instance>(type);
-      member->constant = true;
-      member->edit(vm).table.set("name", vm.string(entry.name));
-      member->edit(vm).table.set("value", last);
-      by_value->insert(vm, last, member);
-    }
-    by_name->insert(vm, vm.string(entry.name), *by_value->find(vm, last));
-    type.set_attribute(vm, entry.name, *by_value->find(vm, last));
-  }
-  Values members;
-  for (const Table::Entry& entry : by_value->entries()) members.push_back(entry.value);
-  type.set_attribute(vm, "__members__", by_name);
-  type.set_attribute(vm, "_member_list_", vm.tuple(std::move(members)));
-  return true;
-}
-
 // Namespaces.
 
 /// What `vars` returns. Whatever may change it, other than a store, loses the instance.
@@ -322,6 +253,22 @@ class Attributes final : public Object {
 
 }  // namespace
 
+void add_method(Interpreter& vm, Class& type, const std::string& name, NativeFunction::Body body) {
+  if (type.members().find(name) == nullptr) type.set_attribute(vm, name, vm.make<NativeMethod>(name, std::move(body)));
+}
+
+Value first_argument(const Call& call) { return call.bind("method(self, *args, **kwargs)")["self"]; }
+
+Class* make_base(Interpreter& vm, const std::string& name, bool (*finish)(Interpreter&, Class&)) {
+  auto* base = vm.make<Class>(vm, name, Values{});
+  add_method(vm, *base, "__init_subclass__", [finish, name](Call& call) {
+    auto* type = first_argument(call).as<Class>();
+    if (type != nullptr && !finish(call.vm, *type)) type->lose(call.vm, *not_modelled(call.vm, "this " + name));
+    return Value();
+  });
+  return base;
+}
+
 Value attributes_of(Interpreter& vm, Value instance) { return vm.make<Attributes>(instance); }
 
 Dict* entries_of(Interpreter& vm, Value mapping) {
@@ -344,7 +291,7 @@ Value make_namespace_class(Interpreter& vm, std::string name) {
 Class* class_of(Value value) {
   if (const auto* instance = value.as<Instance>()) return &instance->type();
   const auto* tuple = value.as<NamedTuple>();
-  return tuple != nullptr ? &tuple->type : nullptr;
+  return tuple != nullptr ? &tuple->type : class_of_text(value);
 }
 
 std::optional<Value> find_in_dataclasses(Interpreter& vm, std::string_view name) {
@@ -376,19 +323,6 @@ Value make_named_tuple_base(Interpreter& vm) {
     return fields.has_value();
   });
   base->set_attribute(vm, "__new__", not_modelled(vm, "a NamedTuple made by a call"));
-  return base;
-}
-
-std::optional<Value> find_in_enum(Interpreter& vm, std::string_view name) {
-  if (name == "auto") return vm.function("auto", [](Call& call) -> Value { return call.vm.make<Auto>(); });
-  if (name == "unique") return vm.function("unique", first_argument);
-  if (name != "Enum") return {};
-  Class* base = make_base(vm, "Enum", finish_enum);
-  add_method(vm, *base, "__new__", look_up_member);
-  add_method(vm, *base, "__str__", [](Call& call) {
-    const Value self = first_argument(call);
-    return binary(call.vm, BinaryOp::Add, call.vm.string(type_name(self) + '.'), get_attribute(call.vm, self, "name"));
-  });
   return base;
 }
 

@@ -40,7 +40,8 @@ class BuiltinType final : public Object {
   std::optional<bool> has_instance(Interpreter&, Value value) override {
     if (name_ == "object" || name_ == python::type_name(value)) return true;
     if (const Class* type = class_of(value); type != nullptr && type->opened_by() != nullptr) return {};
-    if (name_ == "int") return value.is_bool();
+    if (name_ == "int") return value.is_bool() || number_of_member(value).has_value();
+    if (name_ == "str") return value.as_string() != nullptr;
     if (name_ == "tuple") return value.as<Tuple>() != nullptr;
     if (name_ == "type" || value.as<Descriptor>() != nullptr)
       return is_plain(value) ? std::optional(false) : std::nullopt;

@@ -253,6 +253,14 @@ TEST(Limits, AbandonIdleLoops) {
   });
 }
 
+TEST(Library, LeavesUnknownWhatAnEnumerationMayDoOtherwise) {
+  expect({
+      {"import enum\nclass A(str, enum.Enum): X = 'x'\nr = [f'{A.X}', f'{A.X:>4}', '%s' % A.X]", "[?, ?, ?]"},
+      {"import enum\nclass A(str, enum.Enum): X = 1\nr = A.X", "?"},
+      {"import enum\nclass A(enum.IntEnum):\n X = 1\n def __add__(self, other): return 0\nr = A.X + 1", "?"},
+  });
+}
+
 TEST(Limits, AreNamed) {
   const std::string deep = "calls or values nest more than 1500 levels deep";
   const std::string large = "a value has more than 1048576 elements";

@@ -25,7 +25,8 @@ TEST_P(Programs, EveryAssertionIsDecidedAndHolds) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Python, Programs,
-                         testing::Values("numbers_and_text", "containers", "control", "classes", "inputs", "arrays"),
+                         testing::Values("numbers_and_text", "containers", "control", "classes", "inputs", "arrays",
+                                         "enums"),
                          [](const auto& program) { return program.param; });
 
 }  // namespace
