@@ -66,6 +66,19 @@ Unknown* last_guard(Interpreter& vm) {
 
 }  // namespace
 
+void note_assertion(Interpreter& vm, const syntax::Assert& node, Truth holds, bool deliberate) {
+  Unknown* doubt = holds.no() ? vm.guess().cause : holds.unknown();
+  if (doubt == nullptr && holds.no() && deliberate) doubt = last_guard(vm);
+  if (doubt == nullptr && holds.no() && vm.runtime().hazards_at_catch.value_or(vm.hazards()) != vm.hazards()) {
+    doubt = unseen_exception(vm);
+  }
+  vm.host().asserted(vm, node, doubt != nullptr ? Outcome::Undecided : holds.yes() ? Outcome::Held : Outcome::Failed);
+  if (doubt != nullptr) {
+    vm.hazard();
+    vm.host().undecided(vm, node, *doubt);
+  }
+}
+
 void Evaluator::run_raise(const syntax::Raise& node) {
   Value value = evaluate_or_none(node.exception);
   evaluate_or_none(node.cause);
@@ -83,16 +96,7 @@ void Evaluator::run_assert(const syntax::Assert& node) {
   Truth holds = test(*node.test);
   if (holds.no() && vm_.runtime().absences != absences) holds = missing_input(vm_);
   const bool deliberate = node.test->kind == syntax::ExprKind::Constant;
-  Unknown* doubt = holds.no() ? vm_.guess().cause : holds.unknown();
-  if (doubt == nullptr && holds.no() && deliberate) doubt = last_guard(vm_);
-  if (doubt == nullptr && holds.no() && vm_.runtime().hazards_at_catch.value_or(vm_.hazards()) != vm_.hazards()) {
-    doubt = unseen_exception(vm_);
-  }
-  vm_.host().asserted(vm_, node, doubt != nullptr ? Outcome::Undecided : holds.yes() ? Outcome::Held : Outcome::Failed);
-  if (doubt != nullptr) {
-    vm_.hazard();
-    vm_.host().undecided(vm_, node, *doubt);
-  }
+  note_assertion(vm_, node, holds, deliberate);
   if (!holds.no()) return;
   const Values arguments = node.message != nullptr ? Values{evaluate(*node.message)} : Values{};
   Exception exception = exception_of(vm_, vm_.call(&vm_.define_exception("AssertionError"), arguments));

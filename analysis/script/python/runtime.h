@@ -102,6 +102,8 @@ class Counted {
 Unknown* not_modelled(Interpreter& vm, std::string_view what, const Values& aliases = {});
 /// What an operation on `values` may pass on: the contents of containers, and other values themselves.
 Values parts_of(const Values& values);
+/// Tells the host how an assertion has come out. The caller raises if it is false.
+void note_assertion(Interpreter& vm, const syntax::Assert& node, Truth holds, bool deliberate);
 /// The result of calling something that is not followed.
 Value call_unknown(Interpreter& vm, Unknown& callee, const Values& arguments);
 

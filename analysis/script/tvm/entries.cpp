@@ -1,12 +1,15 @@
 #include "analysis/script/tvm/entries.h"
 
 #include <array>
+#include <set>
 #include <unordered_map>
 
 #include <llvm/ADT/STLExtras.h>
 
 #include "analysis/base/contain.h"
 #include "analysis/base/text.h"
+#include "analysis/script/python/class.h"
+#include "analysis/script/python/library/library.h"
 #include "analysis/script/python/runtime.h"
 #include "analysis/script/syntax/names.h"
 #include "analysis/script/tvm/api.h"
@@ -43,9 +46,35 @@ std::vector<std::string_view> words_of(std::string_view text) {
 /// The functions of an imported file are its own entries, not the importer's.
 bool is_imported(const python::Function& function) { return function.origin().file != 0; }
 
+/// The `unittest.TestCase` whose body defines the function, or null.
+python::Class* test_case_of(const python::Function& function) {
+  if (function.scope().kind() != python::Scope::Kind::Class) return nullptr;
+  auto* type = function.scope().find("__class__").value_or(Value()).as<python::Class>();
+  return type != nullptr && python::is_test_case(*type) ? type : nullptr;
+}
+
 bool is_test(const python::Function& function) {
-  return function.name().starts_with("test_") && function.scope().kind() != python::Scope::Kind::Function &&
+  return function.name().starts_with(test_case_of(function) != nullptr ? "test" : "test_") &&
+         function.scope().kind() != python::Scope::Kind::Function &&
          !has_mark(function.decorators, Mark::Kind::Fixture);
+}
+
+/// Whether unittest surely runs the test on an instance of this very class, with nothing patched.
+bool runs_as_written(const python::Function& test, const python::Class& type) {
+  const auto is_mark = [](Value decorator) {
+    return decorator.as<Mark>() != nullptr || (decorator.unknown() != nullptr && decorator.unknown()->only_reads);
+  };
+  const auto is_known = [](const python::Class* each) {
+    const auto is_of_pytest = [](const python::Table::Entry& member) {
+      const auto* method = member.value.as<python::Function>();
+      return member.name.starts_with("setup_") ||
+             (method != nullptr && has_mark(method->decorators, Mark::Kind::Fixture));
+    };
+    return each->definition == nullptr ||
+           (each->definition->decorators.empty() && llvm::none_of(each->members(), is_of_pytest));
+  };
+  return python::is_leaf_test_case(type) && !type.find("__test__") && llvm::all_of(type.lineage(), is_known) &&
+         test.parameters().size() == 1 && llvm::all_of(test.decorators, is_mark);
 }
 
 class Entries {
@@ -74,9 +103,17 @@ class Entries {
   }
 
   void run_tests() {
-    for (python::Function* function : std::vector(run_.functions)) {
-      if (is_test(*function) && !is_imported(*function)) run_function(*function);
+    std::vector<python::Function*> tests = run_.functions;
+    std::erase_if(tests, [](const python::Function* each) { return !is_test(*each) || is_imported(*each); });
+    // Those of a test case run in order of name.
+    for (auto first = tests.begin(); first != tests.end();) {
+      const python::Class* type = test_case_of(**first);
+      const auto end = std::find_if(first, tests.end(), [&](const auto* each) { return test_case_of(*each) != type; });
+      const auto is_before = [](const auto* one, const auto* other) { return one->name() < other->name(); };
+      if (type != nullptr) std::stable_sort(first, end, is_before);
+      first = end;
     }
+    for (python::Function* test : tests) run_function(*test);
   }
 
   /// Running a function may define more of them, and call others, which are then no entries.
@@ -197,6 +234,8 @@ class Entries {
       } else {
         evaluate([&] {
           run_.wants->resume(function);
+          python::Class* type = is_test(function) ? test_case_of(function) : nullptr;
+          if (type != nullptr && runs_as_written(function, *type)) return run_in_case(function, *type, set);
           call_with(run_, function, set);
         });
       }
@@ -206,6 +245,23 @@ class Entries {
       if (!is_test(function)) run_.drop_entry_if_idle();
       if (is_over_limit) break;
     }
+  }
+
+  void run_in_case(python::Function& test, python::Class& type, ParameterSet& set) {
+    Interpreter& vm = run_.vm;
+    const auto call_method = [&](Value owner, const char* name) { vm.call(python::get_attribute(vm, owner, name)); };
+    python::Scope& module = test.scope().module();
+    if (const std::optional<Value> set_up = module.find("setUpModule"); set_up && !prepared_.contains(&module)) {
+      vm.call(*set_up);
+      prepared_.insert(&module);
+    }
+    if (!prepared_.contains(&type)) call_method(&type, "setUpClass");
+    prepared_.insert(&type);
+    const Value self = vm.call(&type, {vm.string(test.name())});
+    set.values[test.parameters()[0].name.text] = self;
+    call_method(self, "setUp");
+    call_with(run_, test, set);
+    call_method(self, "tearDown");
   }
 
   void pass_over(std::string_view what, std::string reason) {
@@ -242,6 +298,7 @@ class Entries {
   }
 
   Run& run_;
+  std::set<const python::Object*> prepared_;  ///< The module and the test cases whose set-up has run to its end.
   int exhausted_ = 0;
   size_t count_ = 0;
 };

@@ -70,6 +70,11 @@ Value make_command_line(Interpreter& vm);
 /// A version that starts with `release`, which is "0.19", and a dot.
 Value make_version_text(Interpreter& vm, const std::string& release);
 
+std::optional<Value> find_in_unittest(Interpreter& vm, std::string_view name);
+/// Whether the class derives from `unittest.TestCase`; and the same for one that has no unknown base and no subclass.
+bool is_test_case(const Class& type);
+bool is_leaf_test_case(const Class& type);
+
 std::optional<Value> find_in_tqdm(Interpreter& vm, std::string_view name);
 
 std::optional<Value> find_in_numpy(Interpreter& vm, std::string_view name);

@@ -323,6 +323,7 @@ constexpr auto kModules = std::to_array<Listed>({
     {"tqdm.notebook", find_in_tqdm},
     {"types", find_in_types},
     {"typing", find_in_typing},
+    {"unittest", find_in_unittest},
 });
 
 }  // namespace

@@ -55,6 +55,81 @@ def test_later():  # expect: not-analyzed marked
   EXPECT_EQ(replay.entries[4].assertions.held, 1);
 }
 
+TEST(Entries, ATestCaseIsSetUpAndItsAssertionsCount) {
+  const Replay replay = check_schedule(R"(
+import unittest
+class Splits(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        super().setUpClass()
+        cls.factors = [4]
+    def setUp(self):
+        super().setUp()
+        self.sch = tvm.tir.Schedule(scale)
+    def split(self, factor):
+        return self.sch.split(self.sch.get_loops("shift")[1], [None, factor])
+    def test_b(self):
+        self.assertEqual(self.factors, [4, 2])
+        self.assertIsNone(None, "message")
+        self.assertLess(2, 1)  # expect: assertion-failed it is given 2 and 1
+    def testA(self):
+        with self.subTest(factor=4):
+            self.assertEqual(self.sch.get(self.split(self.factors[0])[0]).extent, 3)
+        self.assertAlmostEqual(1, self.factors)
+        self.factors.append(2)
+        self.assertIn(2, self.factors)
+    def test_c(self):
+        with self.assertRaisesRegex(tvm.TVMError, "any", msg="message"):
+            self.split(0)
+        self.assertRaises(tvm.TVMError, self.split, factor=0)
+        with self.assertRaises(tvm.TVMError):  # expect: assertion-failed nothing here raises
+            self.split(2)
+    @unittest.expectedFailure
+    def test_d(self):  # expect: not-analyzed marked
+        self.fail()
+    @unittest.skipUnless(False, "why")
+    def test_e(self):  # expect: not-analyzed marked
+        self.fail()
+    def test_f(self):
+        self.skipTest("why")
+        self.fail()
+)");
+  EXPECT_THAT(statuses(replay), ElementsAre("<module> complete", "testA complete", "test_b raises", "test_c raises",
+                                            "test_d partial", "test_e partial", "test_f complete"));
+  for (const size_t entry : {1, 2, 3}) EXPECT_EQ(replay.entries[entry].assertions.held, 2) << entry;
+}
+
+TEST(Entries, ATestCaseThatMayRunOtherwiseCausesNoError) {
+  check_schedule(R"(
+import unittest
+from unittest import mock
+class Base(unittest.TestCase):
+    size = None
+    def test_size(self):
+        self.assertEqual(self.size, 4)
+class Derived(Base):
+    size = 4
+    @mock.patch("__main__.Derived.size", 8)
+    def test_patched(self):
+        self.assertEqual(self.size, 8)
+    def test_guarded(self):
+        if mock.anything():
+            return
+        self.fail()
+class Mixed(mock.Unknown, unittest.TestCase):
+    size = None
+    def test_size(self):
+        self.assertEqual(self.size, 4)
+class Fixed(unittest.TestCase):
+    size = None
+    @pytest.fixture(autouse=True)
+    def prepare(self):
+        self.size = 4
+    def test_size(self):
+        self.assertEqual(self.size, 4)
+)");
+}
+
 TEST(Entries, ArgumentsAreAssumedOrDefaultOrSymbolic) {
   const Replay replay = check(concat(kImports, R"(
 # heddle: assume cols=2 * 8, dtype="int8", depth=1  # expect: invalid-assumption no parameter "depth"
