@@ -75,6 +75,8 @@ std::optional<Value> find_in_unittest(Interpreter& vm, std::string_view name);
 bool is_test_case(const Class& type);
 bool is_leaf_test_case(const Class& type);
 
+Value make_deque(Args& a);
+
 std::optional<Value> find_in_tqdm(Interpreter& vm, std::string_view name);
 
 std::optional<Value> find_in_numpy(Interpreter& vm, std::string_view name);

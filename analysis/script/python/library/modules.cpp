@@ -220,6 +220,7 @@ constexpr auto kCopy = std::to_array<Builtin>({
 
 constexpr auto kCollections = std::to_array<Builtin>({
     {"namedtuple(typename, field_names, *, defaults=)", make_named_tuple_class},
+    {"deque(iterable=, maxlen=)", make_deque},
     {"OrderedDict(*sources, **entries)",
      [](Args& a) { return a.vm.call(*find_builtin(a.vm, "dict"), a.rest(), a.extra()); }},
     {"defaultdict(factory=)",

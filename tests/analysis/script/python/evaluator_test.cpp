@@ -261,6 +261,15 @@ TEST(Library, LeavesUnknownWhatAnEnumerationMayDoOtherwise) {
   });
 }
 
+TEST(Library, LosesADequeThatChangesUnseen) {
+  expect({
+      {"from collections import deque\na, b, c, d = [deque([1, 2]) for i in range(4)]\n"
+       "if u: a.pop()\nb.rotate()\ne = c\ne += [1]\nd.extend(u)\nr = [a[0], b[0], len(c), len(d)]",
+       "[?, ?, ?, ?]"},
+      {"from collections import deque\ns = Native()\nu(deque([s]))\nr = s", "partial"},
+  });
+}
+
 TEST(Limits, AreNamed) {
   const std::string deep = "calls or values nest more than 1500 levels deep";
   const std::string large = "a value has more than 1048576 elements";
