@@ -13,6 +13,8 @@ namespace heddle::python {
 std::optional<Value> find_builtin(Interpreter& vm, const std::string& name);
 std::optional<Value> find_standard_module(Interpreter& vm, const std::string& name);
 Unknown* unknown_module(Interpreter& vm, const std::string& name);
+/// As `find_in`, for a module's function which, where it gives up, is as unknown as the rest of that module.
+std::optional<Value> find_or_unknown(Interpreter& vm, Builtins table, std::string_view module, std::string_view name);
 
 /// `exec`, `globals` and the like, which reach variables by their names.
 Builtins variable_builtins();
@@ -76,6 +78,8 @@ bool is_test_case(const Class& type);
 bool is_leaf_test_case(const Class& type);
 
 Value make_deque(Args& a);
+
+std::optional<Value> find_in_json(Interpreter& vm, std::string_view name);
 
 std::optional<Value> find_in_tqdm(Interpreter& vm, std::string_view name);
 

@@ -310,6 +310,7 @@ constexpr auto kModules = std::to_array<Listed>({
      [](Interpreter& vm, std::string_view name) {
        return name == "chain" ? std::optional<Value>(vm.make<Chain>()) : find_in(vm, itertools_functions(), name);
      }},
+    {"json", find_in_json},
     {"math", find_in_math},
     {"numpy", find_in_numpy},
     {"numpy.random", find_in_numpy_random},
@@ -328,6 +329,15 @@ constexpr auto kModules = std::to_array<Listed>({
 });
 
 }  // namespace
+
+std::optional<Value> find_or_unknown(Interpreter& vm, Builtins table, std::string_view module, std::string_view name) {
+  const Builtin* row = find_row(table, name);
+  if (row == nullptr) return {};
+  return vm.function(std::string(name), [row, path = concat(module, '.', name)](Call& call) {
+    const std::optional<Value> result = try_invoke(*row, call);
+    return result ? *result : call.vm.call(unknown_module(call.vm, path), call);
+  });
+}
 
 std::optional<Value> find_standard_module(Interpreter& vm, const std::string& name) {
   for (const Listed& module : kModules) {

@@ -270,6 +270,16 @@ TEST(Library, LosesADequeThatChangesUnseen) {
   });
 }
 
+TEST(Library, LeavesOtherJsonUnknown) {
+  expect({
+      {"import json\nr = [json.loads(s) for s in ['', '01', '[1,]', '{1: 2}', '\"a', '\"\\\\', '1.', 'NaN', u]]",
+       "[?, ?, ?, ?, ?, ?, ?, ?, ?]"},
+      {"import json\na = []\na.append(a)\nr = [json.dumps(v) for v in [a, [u], {1}, '\\x7f', {(): 1}]]",
+       "[?, ?, ?, ?, ?]"},
+      {"import json\nr = [[1], Native()]\nu(json.dumps(r, indent=2))\nr = r[0]", "[1]"},
+  });
+}
+
 TEST(Limits, AreNamed) {
   const std::string deep = "calls or values nest more than 1500 levels deep";
   const std::string large = "a value has more than 1048576 elements";

@@ -26,7 +26,7 @@ TEST_P(Programs, EveryAssertionIsDecidedAndHolds) {
 
 INSTANTIATE_TEST_SUITE_P(Python, Programs,
                          testing::Values("numbers_and_text", "containers", "control", "classes", "inputs", "arrays",
-                                         "enums", "deques"),
+                                         "enums", "deques", "json_texts"),
                          [](const auto& program) { return program.param; });
 
 }  // namespace
