@@ -277,16 +277,6 @@ std::optional<Value> keyword(const Args& a, std::string_view name) {
 
 Value keyword_or_none(const Args& a, std::string_view name) { return keyword(a, name).value_or(Value()); }
 
-/// `batch_size` for "-b" and "--batch-size".
-std::string name_after(const std::vector<std::string>& flags) {
-  const auto is_long = [](const std::string& flag) { return flag.starts_with("--"); };
-  const auto found = std::find_if(flags.begin(), flags.end(), is_long);
-  std::string name = found != flags.end() ? *found : flags.front();
-  name.erase(0, name.find_first_not_of('-'));
-  std::replace(name.begin(), name.end(), '-', '_');
-  return name;
-}
-
 Value add_argument(Args& a) {
   const Value action = keyword_or_none(a, "action");
   Option& option = a.as<Parser>().add(a.vm);

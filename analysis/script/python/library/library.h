@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "analysis/script/python/library/builtin.h"
 
@@ -68,6 +69,18 @@ std::optional<Value> find_in_argparse(Interpreter& vm, std::string_view name);
 Value make_environment(Interpreter& vm);
 Value make_getenv(Interpreter& vm);
 Value make_command_line(Interpreter& vm);
+/// Whether `sys.argv` is still without arguments.
+bool has_no_arguments(Interpreter& vm);
+/// What an option holds if it is not given, where `fallback` is its default and `type` converts a text. Both may be
+/// None.
+Value default_of_option(Interpreter& vm, const std::string& name, Value fallback, Value type);
+/// The name of an option's value: `batch_size` for "-b" and "--batch-size".
+std::string name_after(const std::vector<std::string>& flags);
+std::optional<Value> find_in_optparse(Interpreter& vm, std::string_view name);
+std::optional<Value> find_in_click(Interpreter& vm, std::string_view name);
+std::optional<Value> find_in_absl(Interpreter& vm, std::string_view name);
+std::optional<Value> find_in_absl_flags(Interpreter& vm, std::string_view name);
+std::optional<Value> find_in_absl_app(Interpreter& vm, std::string_view name);
 
 /// A version that starts with `release`, which is "0.19", and a dot.
 Value make_version_text(Interpreter& vm, const std::string& release);

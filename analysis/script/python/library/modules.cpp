@@ -299,8 +299,12 @@ struct Listed {
 
 constexpr auto kModules = std::to_array<Listed>({
     {"abc", find_in_abc},
+    {"absl", find_in_absl},
+    {"absl.app", find_in_absl_app},
+    {"absl.flags", find_in_absl_flags},
     {"argparse", find_in_argparse},
     {"builtins", [](Interpreter& vm, std::string_view name) { return find_builtin(vm, std::string(name)); }},
+    {"click", find_in_click},
     {"collections", [](Interpreter& vm, std::string_view name) { return find_in(vm, kCollections, name); }},
     {"copy", [](Interpreter& vm, std::string_view name) { return find_in(vm, kCopy, name); }},
     {"dataclasses", find_in_dataclasses},
@@ -315,6 +319,7 @@ constexpr auto kModules = std::to_array<Listed>({
     {"numpy", find_in_numpy},
     {"numpy.random", find_in_numpy_random},
     {"operator", find_in_operator},
+    {"optparse", find_in_optparse},
     {"os", find_in_os},
     {"os.path", find_in_os_path},
     {"pathlib", find_in_pathlib},
@@ -345,6 +350,7 @@ std::optional<Value> find_standard_module(Interpreter& vm, const std::string& na
     auto* made = vm.make<StandardModule>(name, module.finder);
     // If it were made within a guess, what the guess does to it would count as sure.
     if (name == "os") made->get_attribute(vm, "environ");
+    if (name == "absl.flags") made->get_attribute(vm, "FLAGS");
     return made;
   }
   return {};

@@ -1,5 +1,7 @@
 // What a script gets from its process: no arguments, and only the environment variables that it sets itself.
 
+#include <algorithm>
+
 #include "analysis/base/text.h"
 #include "analysis/script/python/library/library.h"
 #include "analysis/script/python/runtime.h"
@@ -94,6 +96,32 @@ Value make_getenv(Interpreter& vm) {
 Value make_command_line(Interpreter& vm) {
   const Unknown cause("\"sys.argv\" has no arguments; write a default for when len(sys.argv) is 1", vm.origin());
   return glimpsed(vm, cause, {.kind = Glimpse::Kind::Command});
+}
+
+bool has_no_arguments(Interpreter& vm) {
+  return is_glimpsed(vm, get_attribute(vm, vm.import_module("sys"), "argv"), Glimpse::Kind::Command);
+}
+
+Value default_of_option(Interpreter& vm, const std::string& name, Value fallback, Value type) {
+  if (fallback.is_none()) {
+    return glimpsed(vm, Unknown(concat("the option ", quote(name), " has no default; write one"), vm.origin()), {});
+  }
+  if (type.is_none() || fallback.unknown() != nullptr) return fallback;
+  const Counted open(vm.runtime().open_tries);
+  try {
+    return vm.call(type, {fallback});
+  } catch (const Exception&) {
+    return vm.unknown(concat("the type of ", quote(name), " refuses its value"));
+  }
+}
+
+std::string name_after(const std::vector<std::string>& flags) {
+  const auto is_long = [](const std::string& flag) { return flag.starts_with("--"); };
+  const auto found = std::find_if(flags.begin(), flags.end(), is_long);
+  std::string name = found != flags.end() ? *found : flags.front();
+  name.erase(0, name.find_first_not_of('-'));
+  std::replace(name.begin(), name.end(), '-', '_');
+  return name;
 }
 
 }  // namespace heddle::python

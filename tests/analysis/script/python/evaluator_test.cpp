@@ -280,6 +280,19 @@ TEST(Library, LeavesOtherJsonUnknown) {
   });
 }
 
+TEST(Library, LeavesOptionsUnknownThatMayBeGiven) {
+  expect({
+      {"import optparse\np = optparse.OptionParser()\np.add_option('-n', default=1)\nr = p.parse_args(['-n2'])[0].n",
+       "?"},
+      {"from absl import flags\nflags.DEFINE_integer('n', 1, '')\nflags.FLAGS(['a', '--n=2'])\nr = flags.FLAGS.n", "?"},
+      {"from absl import flags\nflags.set_default(flags.DEFINE_integer('n', 1, ''), 2)\nr = flags.FLAGS.n", "?"},
+      {"import click\nr = 0\n@click.command()\n@click.option('-n', default=1, callback=u)\n"
+       "def f(n):\n global r\n r = n\ntry: f()\nexcept SystemExit: pass",
+       "?"},
+      {"import click\n@click.command()\n@click.option('-n', default=1)\ndef f(context, n): pass\nr = f()", "?"},
+  });
+}
+
 TEST(Limits, AreNamed) {
   const std::string deep = "calls or values nest more than 1500 levels deep";
   const std::string large = "a value has more than 1048576 elements";

@@ -8,7 +8,7 @@
 namespace heddle::python {
 namespace {
 
-/// Each program also passes when CPython 3.12 runs it, with NumPy and with no arguments.
+/// Each program also passes when CPython 3.12 runs it, with NumPy, click and Abseil, and with no arguments.
 class Programs : public testing::TestWithParam<std::string> {};
 
 TEST_P(Programs, EveryAssertionIsDecidedAndHolds) {
@@ -26,7 +26,7 @@ TEST_P(Programs, EveryAssertionIsDecidedAndHolds) {
 
 INSTANTIATE_TEST_SUITE_P(Python, Programs,
                          testing::Values("numbers_and_text", "containers", "control", "classes", "inputs", "arrays",
-                                         "enums", "deques", "json_texts"),
+                                         "enums", "deques", "json_texts", "options"),
                          [](const auto& program) { return program.param; });
 
 }  // namespace
