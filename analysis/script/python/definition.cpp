@@ -1,6 +1,7 @@
 #include "analysis/script/python/class.h"
 #include "analysis/script/python/evaluator.h"
 #include "analysis/script/python/function.h"
+#include "analysis/script/python/library/library.h"
 #include "analysis/script/python/runtime.h"
 
 namespace heddle::python {
@@ -46,6 +47,7 @@ void Evaluator::define_class(const syntax::ClassDef& node) {
   Arguments bases;
   Arguments keywords;
   Evaluator(vm_, outer).expand(node.bases, bases);
+  for (Argument& base : bases) base.value = class_to_derive_from(vm_, base.value);
   expand(node.keywords, keywords);
 
   // Between the body and the outer scope lies the `__class__` that `super()` needs.

@@ -65,6 +65,8 @@ Value attributes_of(Interpreter& vm, Value instance);
 Dict* entries_of(Interpreter& vm, Value mapping);
 
 std::optional<Value> find_in_argparse(Interpreter& vm, std::string_view name);
+/// The base itself, unless it is `ArgumentParser`, which is modelled as a function.
+Value class_to_derive_from(Interpreter& vm, Value base);
 /// `os.environ`, `os.getenv` and `sys.argv`.
 Value make_environment(Interpreter& vm);
 Value make_getenv(Interpreter& vm);

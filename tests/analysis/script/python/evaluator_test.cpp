@@ -293,6 +293,14 @@ TEST(Library, LeavesOptionsUnknownThatMayBeGiven) {
   });
 }
 
+TEST(Library, LeavesAParserOfItsOwnUnknown) {
+  expect({
+      {"import argparse\nclass P(argparse.ArgumentParser):\n def parse_known_args(self, *a): return u\n"
+       "p = P()\np.add_argument('-n', default=1)\nr = p.parse_args().n",
+       "?"},
+  });
+}
+
 TEST(Limits, AreNamed) {
   const std::string deep = "calls or values nest more than 1500 levels deep";
   const std::string large = "a value has more than 1048576 elements";

@@ -26,7 +26,7 @@ TEST_P(Programs, EveryAssertionIsDecidedAndHolds) {
 
 INSTANTIATE_TEST_SUITE_P(Python, Programs,
                          testing::Values("numbers_and_text", "containers", "control", "classes", "inputs", "arrays",
-                                         "enums", "deques", "json_texts", "options"),
+                                         "enums", "deques", "json_texts", "options", "parser_classes"),
                          [](const auto& program) { return program.param; });
 
 }  // namespace
