@@ -51,6 +51,8 @@ TEST_F(Importing, FindsSiblingsAndPackages) {
            "import loose.part; WIDTH = loose.part.WIDTH",
            "from loose import part; WIDTH = part.WIDTH",
            "from .sizes import WIDTH",
+           "import importlib; WIDTH = importlib.import_module('pkg.' + 'deep.leaf').WIDTH",
+           "from importlib import import_module; WIDTH = 2 * import_module('.base', package='pkg').HALF",
            "try:\n    from sizes import WIDTH\nexcept ImportError:\n    raise",
        }) {
     EXPECT_THAT(with_width("app/main.py", lines), EndsWith(kOneProved)) << lines;

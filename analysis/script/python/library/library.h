@@ -96,6 +96,8 @@ Value make_deque(Args& a);
 
 std::optional<Value> find_in_json(Interpreter& vm, std::string_view name);
 
+std::optional<Value> find_in_importlib(Interpreter& vm, std::string_view name);
+
 std::optional<Value> find_in_tqdm(Interpreter& vm, std::string_view name);
 
 std::optional<Value> find_in_numpy(Interpreter& vm, std::string_view name);

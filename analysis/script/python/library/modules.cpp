@@ -310,6 +310,7 @@ constexpr auto kModules = std::to_array<Listed>({
     {"dataclasses", find_in_dataclasses},
     {"enum", find_in_enum},
     {"functools", [](Interpreter& vm, std::string_view name) { return find_in(vm, kFunctools, name); }},
+    {"importlib", find_in_importlib},
     {"itertools",
      [](Interpreter& vm, std::string_view name) {
        return name == "chain" ? std::optional<Value>(vm.make<Chain>()) : find_in(vm, itertools_functions(), name);
