@@ -16,7 +16,8 @@ namespace {
 using namespace syntax;
 
 constexpr std::string_view kReachers = "exec eval globals locals vars setattr delattr __import__ __builtins__";
-constexpr std::array kProcessChanges = {"sys.modules", "environ.setdefault", "environ.update", "environ.pop", "argv."};
+constexpr std::array kProcessChanges = {
+    "sys.modules", "environ.setdefault", "environ.update", "environ.pop", "argv.", "import_module", "absl"};
 /// The context managers that are known to swallow no exception.
 constexpr std::string_view kPlainManagers = "PassContext Target build_config open";
 /// What makes values that nothing changes.

@@ -9,6 +9,7 @@
 #include "analysis/script/python/class.h"
 #include "analysis/script/python/operations.h"
 #include "analysis/script/python/runtime.h"
+#include "analysis/script/syntax/names.h"
 #include "analysis/script/tvm/assumptions.h"
 #include "analysis/script/tvm/followed.h"
 #include "analysis/script/tvm/mentions.h"
@@ -121,7 +122,8 @@ std::map<std::string, AttributeUse> attribute_uses(Run& run, const python::Class
     for (const syntax::Stmt* stmt : each->definition != nullptr ? each->definition->body : syntax::Body()) {
       const auto* method = stmt->as<syntax::FunctionDef>();
       if (method == nullptr) continue;
-      for (const Mention& mention : mentions_in(run.text(method->origin))) {
+      const std::string text = syntax::normal_names(run.text(method->origin));
+      for (const Mention& mention : mentions_in(text)) {
         run.vm.count_steps();
         if (!mention.name.starts_with("self.")) continue;
         const std::string_view path = mention.name.substr(mention.root().size() + 1);

@@ -7,6 +7,7 @@
 #include "analysis/script/python/class.h"
 #include "analysis/script/python/operations.h"
 #include "analysis/script/python/runtime.h"
+#include "analysis/script/syntax/names.h"
 #include "analysis/script/syntax/parse.h"
 #include "analysis/script/tvm/mentions.h"
 
@@ -61,8 +62,9 @@ bool is_blank(const syntax::Expr& expr) {
 /// A comment can have no import of its own, so a module that it names is imported for it.
 void import_named_modules(Interpreter& vm, std::string_view text, python::Scope& scope) {
   for (const Mention& mention : mentions_in(text)) {
-    const std::string root(mention.root());
-    if (root != mention.name && mention.next != '=' && !scope.find(root)) scope.set(vm, root, vm.import_module(root));
+    const std::string root = syntax::normal_names(mention.root());
+    if (mention.root() != mention.name && mention.next != '=' && !scope.find(root))
+      scope.set(vm, root, vm.import_module(root));
   }
 }
 
@@ -153,7 +155,7 @@ std::vector<Assumed> Assumptions::evaluate(const std::vector<Origin>& texts, pyt
       continue;
     }
     for (const syntax::Keyword& keyword : call->keywords) {
-      const std::string path(run_.source.text(keyword.name.origin));
+      const std::string path = syntax::normal_names(run_.source.text(keyword.name.origin));
       const size_t dot = std::min(path.find('.'), path.size());
       const std::string name = path.substr(0, dot);
       if (!accepts(name, keyword.name.origin) || is_blank(*keyword.value)) continue;
@@ -193,7 +195,8 @@ void Assumptions::pin(const syntax::Name& name, Value value) {
     if (text) texts.push_back(*text);
   }
   if (texts.empty()) return;
-  const std::vector<Mention> mentions = mentions_in(line);
+  const std::string normal = syntax::normal_names(line);
+  const std::vector<Mention> mentions = mentions_in(normal);
   const auto accepts = [&](const std::string& given, Origin origin) {
     if (!llvm::any_of(mentions, [&](const Mention& mention) { return mention.name == given; })) {
       warn(concat("this statement does not assign ", quote(given)), origin, concat("it assigns ", name.id));

@@ -8,6 +8,7 @@
 #include "analysis/ir/visit.h"
 #include "analysis/script/python/containers.h"
 #include "analysis/script/python/function.h"
+#include "analysis/script/python/library/library.h"
 #include "analysis/script/python/operations.h"
 #include "analysis/script/tvm/api.h"
 #include "analysis/script/tvm/builder.h"
@@ -72,7 +73,8 @@ void check_integer_division(Run& run) {
 
 ir::AttrValue nested_attribute(Interpreter& vm, Value value, int depth) {
   if (const auto* target = known(value).as<TargetValue>()) return {.scalar = ir::string_literal(target->text())};
-  if (is_operand(value) || value.as_string() != nullptr) return {.scalar = to_expr(vm, value)};
+  if (is_operand(value) || value.as_string() != nullptr || python::number_of_member(value))
+    return {.scalar = to_expr(vm, value)};
   const Values* items = value.as_sequence();
   const auto* dict = value.as<python::Dict>();
   if ((items == nullptr && dict == nullptr) || depth == kMaxAttributeDepth) {
@@ -280,6 +282,7 @@ Value opaque_attribute(Interpreter& vm, const python::Object& object, std::strin
 ir::Expr to_expr(Interpreter& vm, Value value) {
   if (value.is_bool()) return ir::bool_literal(value.as_int() == 1);
   if (value.is_int()) return *value.as_int();
+  if (const std::optional<int64_t> number = python::number_of_member(value)) return *number;
   if (value.is_float()) return ir::float_literal(*value.as_number(), ir::kFloat32);
   if (const std::string* text = value.as_string()) return ir::string_literal(*text);
   if (const auto* operand = known(value).as<Operand>()) return operand->to_expr(vm);
@@ -290,6 +293,7 @@ ir::Expr to_expr(Interpreter& vm, Value value) {
 }
 
 ir::Expr to_expr_like(Interpreter& vm, Value value, ir::Type type) {
+  if (const std::optional<int64_t> number = python::number_of_member(value)) value = Value::integer(*number);
   if (value.is_float() && type.is_float()) return ir::float_literal(*value.as_number(), type);
   if (value.is_int() && (type.is_float() || (type.is_integer() && type.holds(*value.as_int())))) {
     return ir::int_literal(*value.as_int(), type);

@@ -9,6 +9,7 @@
 #include "analysis/ir/visit.h"
 #include "analysis/script/python/class.h"
 #include "analysis/script/python/operations.h"
+#include "analysis/script/syntax/names.h"
 #include "analysis/script/tvm/expression.h"
 #include "analysis/script/tvm/mentions.h"
 #include "analysis/script/tvm/schedule.h"
@@ -63,7 +64,8 @@ std::optional<Sort> sort_of_word(std::string_view path) {
 
 /// Whether the function takes the parameter's attributes or items, or calls it.
 bool is_taken_apart(std::string_view function, std::string_view name) {
-  const std::vector<Mention> mentions = mentions_in(function);
+  const std::string text = syntax::normal_names(function);
+  const std::vector<Mention> mentions = mentions_in(text);
   for (size_t i = 1; i < mentions.size(); ++i) {
     const Mention& mention = mentions[i];
     if (mention.root() != name || mention.name.ends_with(".astype") || mentions[i - 1].name == "def") continue;
@@ -120,7 +122,8 @@ std::string qualified_name(const python::Function& function) {
 /// An example of a schedule of the kind that the function takes. One of TE's is indexed by its tensors.
 std::string_view schedule_for(const Run& run, const python::Function& function, std::string_view name) {
   const auto is_indexed = [&](const Mention& mention) { return mention.name == name && mention.next == '['; };
-  if (llvm::any_of(mentions_in(run.text(function.origin())), is_indexed)) return "tvm.te.create_schedule(C.op)";
+  const std::string text = syntax::normal_names(run.text(function.origin()));
+  if (llvm::any_of(mentions_in(text), is_indexed)) return "tvm.te.create_schedule(C.op)";
   return run.releases.accepted().newest() >= 24 ? "tvm.s_tir.Schedule(mod)" : "tvm.tir.Schedule(mod)";
 }
 
@@ -312,7 +315,8 @@ void Wants::add_paths(const Want& want, std::vector<std::string>& paths) const {
     add(want.path, want.sort);
   if (root == "self" || (want.path == root && is_whole(want.sort))) return;
   const size_t before = paths.size();
-  for (const Mention& mention : mentions_in(run_.text(want.function->origin()))) {
+  const std::string text = syntax::normal_names(run_.text(want.function->origin()));
+  for (const Mention& mention : mentions_in(text)) {
     const std::string_view path = mention.next == '(' ? mention.name.substr(0, mention.name.rfind('.')) : mention.name;
     if (mention.root() == root && path != root && !mention.is_stored)
       add(path, sort_of_word(path).value_or(Sort::Other));

@@ -35,6 +35,15 @@ TEST(Entries, AreFoundByNormalizedNames) {
   EXPECT_THAT(statuses(replay), ElementsAre("<module> complete", "second complete"));
 }
 
+TEST(Entries, AssumptionsAndAttributesHaveNormalizedNames) {
+  check_schedule(
+      "# heddle: assume \u00B5=4\ndef f(\u00B5):\n  s = tvm.tir.Schedule(scale)\n"
+      "  s.split(s.get_loops('shift')[0], [2, \u00B5])\n"
+      "class K:\n  def __init__(self): self.\u00B5 = 0\n  def tune(self): self.\u00B5 = 4\n  def go(self):\n"
+      "    s = tvm.tir.Schedule(scale)\n"
+      "    s.split(s.get_loops('shift')[0], [None, self.\u00B5])  # expect: not-analyzed has no value\n");
+}
+
 TEST(Entries, ATestRunsOncePerParameterSet) {
   const Replay replay = check_schedule(R"(
 block = tvm.testing.parameter(by_dict={"first": "double", "second": "shift"})
