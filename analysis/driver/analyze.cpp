@@ -12,6 +12,7 @@
 #include "analysis/hints/hints.h"
 #include "analysis/rules/check.h"
 #include "analysis/schedule/loop_primitives.h"
+#include "analysis/script/python/importer.h"
 
 namespace heddle::driver {
 namespace {
@@ -44,9 +45,9 @@ class Analyzer {
  public:
   explicit Analyzer(const Options& options) : options_(options), prover_(options.cancellation) {}
 
-  Analysis run(const Source& source) {
-    tvm::Replay replay =
-        tvm::replay(source, {options_.release, options_.traces, options_.imports, options_.candidates}, prover_);
+  Analysis run(const Source& source, bool guesses_imports = false) {
+    tvm::Replay replay = tvm::replay(
+        source, {options_.release, options_.traces, options_.imports, options_.candidates, guesses_imports}, prover_);
     analysis_.imports = std::move(replay.imports);
     analysis_.trace = std::move(replay.trace);
     analysis_.releases = replay.releases;
@@ -189,10 +190,29 @@ class Analyzer {
   Analysis analysis_;
 };
 
+/// A module that an unknown folder may hide is taken to be the project's, unless an error follows from that.
+Analysis analyze_with_imports(const Source& source, const Options& options) {
+  const auto is_doubt = [](const Diagnostic& each) {
+    return each.rule == "not-analyzed" && each.message.find(python::Importer::kMayBeHidden) != std::string::npos;
+  };
+  Analysis strict = Analyzer(options).run(source);
+  const auto doubt = llvm::find_if(strict.diagnostics, is_doubt);
+  if (doubt == strict.diagnostics.end() || has_error(strict.diagnostics)) return strict;
+  Analysis guessed = Analyzer(options).run(source, /*guesses_imports=*/true);
+  if (has_error(guessed.diagnostics)) return strict;
+  guessed.diagnostics.push_back(
+      {.rule = "not-analyzed",
+       .severity = Severity::Hint,
+       .message =
+           "an unknown folder of sys.path is not searched for this import, and the project's own module is checked",
+       .origin = strict.imports.site_of(doubt->origin)});
+  return guessed;
+}
+
 }  // namespace
 
 Analysis analyze(const Source& source, const Options& options) {
-  const auto check = [&](const Source& text) { return Analyzer(options).run(text); };
+  const auto check = [&](const Source& text) { return analyze_with_imports(text, options); };
   Analysis analysis;
   if (const std::optional<std::string> failure = contain([&] { analysis = check(source); })) {
     analysis.diagnostics = {internal_error("this file", *failure, {})};

@@ -104,6 +104,12 @@ TEST_F(Importing, DoubtsWhatAnUnknownFolderMayHide) {
   }
 }
 
+TEST_F(Importing, ReadsWhatMayBeHiddenIfNoErrorFollows) {
+  write("sizes.py", "WIDTH = 8\n");
+  EXPECT_THAT(with_width("main.py", "import os, sys\nsys.path.insert(0, os.environ['LIB'])\nfrom sizes import WIDTH"),
+              testing::AllOf(HasSubstr("is not searched"), EndsWith(kOneProved)));
+}
+
 TEST_F(Importing, TrustsWhatAnUnknownFolderCannotHide) {
   write("app/__init__.py", "");
   write("app/sizes.py", "WIDTH = 8\n");

@@ -65,17 +65,17 @@ void Importer::add_unknown_folder(Interpreter& vm, size_t before) {
 /// Python imports a module once, and a script means the package that it is a part of.
 bool Importer::may_be_shadowed(const Part& top) const {
   const auto unknown = llvm::find(folders_, "");
-  if (unknown == folders_.end() || modules_.contains(top.file.empty() ? top.folder : top.file)) return false;
+  if (guesses_ || unknown == folders_.end() || modules_.contains(top.file.empty() ? top.folder : top.file))
+    return false;
   if (!top.folder.empty() && options_.path.starts_with(top.folder + '/')) return false;
   return std::find(folders_.begin(), unknown, folder_of(top.folder.empty() ? top.file : top.folder)) == unknown;
 }
 
 Unknown* Importer::shadowed(Interpreter& vm, const Part& top, const std::string& name) {
-  auto* module =
-      vm.make<Unknown>(concat(quote(top.name),
-                              " may come from an unknown folder of sys.path; give that folder a default, or a value "
-                              "with # heddle: assume"),
-                       unknown_folder_);
+  auto* module = vm.make<Unknown>(concat(quote(top.name), kMayBeHidden,
+                                         "; give that folder a default, or a value "
+                                         "with # heddle: assume"),
+                                  unknown_folder_);
   module->path = name;
   if (!shadowed_.insert(top.name).second) return module;
   if (is_running()) {

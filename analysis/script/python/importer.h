@@ -18,6 +18,7 @@ namespace heddle::python {
 /// names it is imported. It keeps their syntax trees, and must outlive the interpreters that it serves.
 class Importer {
  public:
+  static constexpr std::string_view kMayBeHidden = " may come from an unknown folder of sys.path";
   static constexpr size_t kMaxDepth = 32;
   static constexpr size_t kMaxFiles = 256;
   static constexpr uint64_t kPatientSteps = 1'200'000;
@@ -25,6 +26,9 @@ class Importer {
 
   /// The files of `modelled`, a package that the host has, are not run even for a relative import from among them.
   Importer(ImportOptions options, std::string modelled);
+
+  /// Takes the project's module even where an unknown folder may hide it.
+  void allow_guesses() { guesses_ = true; }
 
   Imports& record() { return record_; }
 
@@ -87,6 +91,7 @@ class Importer {
   std::map<std::string, syntax::Parsed> trees_;
   std::map<const Source*, std::string> paths_;
   size_t bytes_ = 0;
+  bool guesses_ = false;
 
   // Of the interpreter at hand.
   std::vector<std::string> folders_;       ///< An empty one stands for the first that is not known.

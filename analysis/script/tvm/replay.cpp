@@ -55,6 +55,7 @@ Replay replay(const Source& source, const ReplayOptions& options, arith::Prover&
   const syntax::Parsed parsed = syntax::parse(source);
   const ReleaseChoice choice(release ? Releases::only(*release) : options.candidates, release.has_value());
   python::Importer importer(options.imports, "tvm");
+  if (options.guesses_imports) importer.allow_guesses();
   Replay result =
       evaluate(source, parsed.module, choice, options.traces, prover, options.imports.read ? &importer : nullptr);
   result.imports = std::move(importer.record());

@@ -77,6 +77,7 @@ struct ReplayOptions {
   bool traces = false;
   ImportOptions imports;
   Releases candidates = Releases::all();  ///< What the spellings choose from, if no release is asked for.
+  bool guesses_imports = false;           ///< See `Importer::allow_guesses`.
 };
 
 Replay replay(const Source& source, const ReplayOptions& options, arith::Prover& prover);
