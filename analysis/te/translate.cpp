@@ -13,6 +13,7 @@
 #include "analysis/ir/visit.h"
 #include "analysis/te/blocks.h"
 #include "analysis/te/refusal.h"
+#include "analysis/te/views.h"
 
 namespace heddle::te {
 namespace {
@@ -207,7 +208,7 @@ class Translator {
     std::optional<Tile> tile;
     try {
       tile = match_tile(nest);
-      if (tile) check_views(nest, *tile);
+      if (tile) check_views(nest, *tile, plan_, buffers_, function_);
     } catch (const Refusal& refusal) {
       plan_.errors.push_back(refusal.diagnostic());
       // A call of an intrinsic has no other form, and later caches may give it the buffers that it wants.
@@ -349,33 +350,6 @@ class Translator {
     }
     const Stmt body = ir::replace_buffers(ir::substitute(ir::duplicate(op.external.body), layout), tensors);
     return with_regions({.label = label(op.name), .body = body, .origin = op.origin});
-  }
-
-  /// What TVM demands of the buffers that an intrinsic is given. Only a parameter's offsets are known by now, since
-  /// other buffers shrink when they are placed.
-  void check_views(const Nest& nest, const Tile& tile) const {
-    for (size_t i = 0; i < tile.regions.size(); ++i) {
-      const ir::Buffer& view = tile.intrinsic->buffers[i];
-      const ir::Buffer& source = buffers_.at(tile.regions[i].buffer);
-      const auto refuse = [&](const std::string& ours, const std::string& theirs, const std::string& declaration) {
-        throw Refusal(
-            {.rule = "tensorize-mismatch",
-             .message = concat(quote(nest.stage->name()), " does not match ", quote(tile.intrinsic->name), ": ",
-                               quote(source->name), ours, ", and the intrinsic's ", quote(view->name), theirs),
-             .origin = tile.origin,
-             .notes = {{"the intrinsic is declared here", tile.intrinsic->origin}},
-             .help = concat("bind ", quote(view->name), " to a buffer that is declared with ", declaration)});
-      };
-      if (view->scope != source->scope) {
-        refuse(concat(" is in ", quote(source->scope)), concat(" in ", quote(view->scope)),
-               concat("scope=", quote(source->scope)));
-      }
-      const auto is_shifted = [](const ir::Range& range) { return !range.min.is_int(0); };
-      const bool has_offset = view->elem_offset.defined() && !view->elem_offset.is_int(0);
-      if (!has_offset && ir::is_parameter(function_, source) && llvm::any_of(tile.regions[i].ranges, is_shifted)) {
-        refuse(" is taken from an offset", " has none", "offset_factor=1");
-      }
-    }
   }
 
   const Schedule& schedule_;

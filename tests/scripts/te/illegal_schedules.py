@@ -160,6 +160,30 @@ def test_intrinsic_without_an_offset():
     tvm.lower(s, [Data, Share])
 
 
+def scale_tile(strides):
+    Tile = te.placeholder((4, 5), name="Tile")
+    Result = te.compute((4, 5), lambda y, x: Tile[y, x] * 2, name="Result")
+    return te.decl_tensor_intrin(
+        Result.op,
+        lambda ins, outs: tvm.tir.call_extern("int32", "scale", ins[0].access_ptr("r"), outs[0].access_ptr("w")),
+        default_buffer_params={"offset_factor": 1, "strides": strides},
+    )
+
+
+def test_intrinsic_on_compact_tiles():
+    s, Data, Scaled, Sums, Share = pipeline()
+    s[Scaled].tensorize(s[Scaled].tile(*Scaled.op.axis, 4, 5)[2], scale_tile(None))  # expect: error[tensorize-mismatch]
+    tvm.lower(s, [Data, Share])
+
+
+def test_intrinsic_that_overlooks_padded_rows():
+    s, Data, Scaled, Sums, Share = pipeline()
+    rows = s[Scaled].tile(*Scaled.op.axis, 4, 5)[2]
+    s[Scaled].storage_align(Scaled.op.axis[0], 16, 0)
+    s[Scaled].tensorize(rows, scale_tile([10, 1]))  # expect: error[tensorize-mismatch]
+    tvm.lower(s, [Data, Share])
+
+
 def test_inlining_a_placeholder():
     s, Data, Scaled, Sums, Share = pipeline()
     s[Data].compute_inline()  # expect: error[not-inlinable]
