@@ -155,17 +155,24 @@ std::unordered_map<Buffer, Uses> uses_in(const Stmt& footprint, const Layouts& l
   return uses;
 }
 
-/// Whether a guard divides. Under `v // 2 < 1` the index `v % 2` becomes `v`, whose hull is wider.
-bool has_dividing_guard(const Use& use) {
-  const auto divides = [](const Expr& expr) { return expr.is(Op::FloorDiv); };
-  const std::vector<Expr> guards = use.at_edge.conditions();
-  return std::any_of(guards.begin(), guards.end(), [&](const Expr& guard) { return contains(guard, divides); });
+/// Under `v // 2 < 1` the index `v % 2` becomes `v`, whose hull with the same index outside that guard is wider.
+bool divides(const Expr& guard) {
+  return contains(guard, [](const Expr& part) { return part.is(Op::FloorDiv); });
 }
 
-Stmt without_guards(const Stmt& root) {
+bool has_dividing_guard(const Use& use) {
+  const std::vector<Expr> guards = use.at_edge.conditions();
+  return std::any_of(guards.begin(), guards.end(), divides);
+}
+
+/// The others stay, since they keep a ragged split inside its tile.
+Stmt without_dividing_guards(const Stmt& root) {
   return rewrite(root, [](const Stmt& stmt) {
     const auto* branch = stmt.as<If>();
-    return branch != nullptr && !branch->else_body.defined() && is_pure(branch->condition) ? branch->then_body : stmt;
+    if (branch == nullptr || branch->else_body.defined() || !is_pure(branch->condition)) return stmt;
+    std::vector<Expr> guards = conjuncts(branch->condition);
+    std::erase_if(guards, divides);
+    return guarded(all_of(guards), branch->then_body, branch->origin);
   });
 }
 
@@ -181,7 +188,7 @@ Stmt compact_buffers(const Stmt& body, const Stmt& footprint, const Layouts& lay
     std::vector<Box> boxes;
     boxes.emplace_back(all.uses, lets);
     if (is_shared(buffer) && std::any_of(all.uses.begin(), all.uses.end(), has_dividing_guard)) {
-      if (unguarded.empty()) unguarded = uses_in(without_guards(footprint), layouts, facts);
+      if (unguarded.empty()) unguarded = uses_in(without_dividing_guards(footprint), layouts, facts);
       if (const Uses& more = unguarded[buffer]; !more.opaque && !more.uses.empty()) boxes.emplace_back(more.uses, lets);
     }
     views.emplace(buffer, compacted(buffer, boxes, layouts.at(buffer)));

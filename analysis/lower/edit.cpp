@@ -99,7 +99,11 @@ std::vector<Var> thread_dependent_vars(const Stmt& nest) {
 }
 
 arith::Facts without_edge_guards(const arith::Facts& facts, std::span<const Var> running) {
-  const auto stands_still = [&](const Expr& expr) { return expr.is(Op::Var) && !uses_any(expr, running); };
+  const auto stands_still = [&](const Expr& expr) {
+    if (!expr.is(Op::Var) || uses_any(expr, running)) return false;
+    const arith::Facts::Bound* bound = facts.find(expr.var());
+    return bound == nullptr || !bound->range.extent.defined() || !bound->range.extent.is_int(1);
+  };
   std::vector<Expr> guards = facts.conditions();
   if (std::erase_if(guards, [&](const Expr& guard) { return contains(guard, stands_still); }) == 0) return facts;
   arith::Facts fewer;
