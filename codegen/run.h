@@ -40,6 +40,7 @@ struct RunOptions {
   std::optional<Patch> only;       ///< What to compare, if not all.
   uint64_t seed = 0;               ///< For the inputs that are not given.
   bool has_ties = false;           ///< Whether their floats are to take only a few values, so that many are equal.
+  double magnitude = 1;            ///< What their floats are multiplied by.
   bool changes_precision = false;  ///< Whether the schedule gave a buffer another type, so that results may differ.
   /// If there is one, nothing is simulated.
   Launcher launcher;

@@ -263,7 +263,7 @@ void check_input(const std::string& name, const Array& array, const Layout& layo
 }
 
 RandomData::RandomData(const ir::Stmt& body, const RunOptions& options)
-    : is_positive_(needs_positive_data(body)), has_ties_(options.has_ties) {}
+    : is_positive_(needs_positive_data(body)), has_ties_(options.has_ties), magnitude_(options.magnitude) {}
 
 Scalar RandomData::value(uint64_t bits, ir::Type type) const {
   constexpr uint64_t kFourValues = uint64_t{3} << 62;
@@ -273,7 +273,7 @@ Scalar RandomData::value(uint64_t bits, ir::Type type) const {
   const double real = is_positive_ ? (1 + 15 * unit) / 16 : 2 * unit - 1;
   double whole = is_positive_ ? 1 + 7 * unit : 8 * unit;
   if (type.is_bool()) whole = unit < 0.5 ? 0 : 1;
-  return convert({.real = type.is_float() ? real : whole}, ir::kFloat64, type);
+  return convert({.real = type.is_float() ? real * magnitude_ : whole}, ir::kFloat64, type);
 }
 
 void RandomData::fill(Bytes& memory, ir::Type type, std::mt19937_64& chance) const {

@@ -47,6 +47,7 @@ class RandomData {
  private:
   bool is_positive_;
   bool has_ties_;
+  double magnitude_;
 };
 
 }  // namespace heddle::codegen::sim

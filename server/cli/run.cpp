@@ -32,6 +32,8 @@ constexpr double kReplayShadowOperations = 5e8;
 constexpr double kReplayOperations = 5e9;
 /// A fault behind a branch on data may not show on the first data.
 constexpr uint64_t kReplaySeeds = 8;
+/// Data of this size reach the bounds that programs commonly clip at.
+constexpr double kLargeData = 16;
 constexpr double kRetryOperations = 1e8;
 
 codegen::Array read_array(const std::string& path, size_t limit) {
@@ -242,6 +244,7 @@ std::optional<codegen::Inspection> fault_elsewhere(const ir::Function& unschedul
   while (++options.run.seed <= kReplaySeeds) {
     if (options.run.seed == kReplaySeeds) options.run.witness.emplace();
     options.run.has_ties = options.run.seed % 2 == 1;
+    options.run.magnitude = options.compares && options.run.seed % 3 == 0 ? kLargeData : 1;
     codegen::Inspection inspection = inspect(unscheduled, lowered, options);
     if (inspection.fault && inspection.fault->rule != "runaway-loop") return inspection;
   }

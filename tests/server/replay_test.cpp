@@ -80,6 +80,19 @@ tvm.build(s, [X, Y], "cuda")
   EXPECT_THAT(heddle("run a.py --replay"), Shows("uninitialized-read"));
 }
 
+TEST_F(Replay, TriesDataLargeEnoughToBeClipped) {
+  write("a.py", R"(import tvm
+from tvm import te
+X = te.placeholder((4, 4), name="X")
+k = te.reduce_axis((0, 4), name="k")
+Sum = te.compute((4,), lambda i: te.sum(X[i, k], axis=k), name="Sum")
+Y = te.compute((4,), lambda i: te.min(te.max(Sum[i], -5.0), 5.0), name="Y")
+sch = tvm.tir.Schedule(te.create_prim_func([X, Y]))
+sch.fuse_reduction_epilogue("Sum", "Y")
+)");
+  EXPECT_THAT(heddle("run a.py --replay"), Shows("changes-result"));
+}
+
 TEST_F(Replay, ShowsAnErrorThoughAnotherScheduleIsNotFollowed) {
   write("a.py", R"(import tvm, zoo
 from tvm import te
