@@ -276,6 +276,7 @@ std::string key_of(Run& run, const ir::Var& var) {
 Value opaque_attribute(Interpreter& vm, const python::Object& object, std::string_view name) {
   Unknown* unknown = Run::of(vm).opaque(concat(object.type_name(), ".", name, " is not modelled"));
   unknown->only_reads = true;
+  if (vm.in_try()) vm.hazard();  // There may be no such member.
   return unknown;
 }
 

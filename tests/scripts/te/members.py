@@ -72,3 +72,11 @@ def test_classes_of_values():
     assert not isinstance(12, tvm.tir.PrimExpr)
     assert te.compute((4,), lambda i: scale * X[0, i]).op.input_tensors == [scale, X]
     tvm.arith.Analyzer().simplify(Norm.op.body[0])
+
+
+def test_a_member_that_may_be_missing():
+    try:
+        _ = n.no_such_member
+        raise AssertionError
+    except AttributeError:
+        pass

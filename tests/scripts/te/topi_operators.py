@@ -88,3 +88,9 @@ def test_what_the_model_lacks_is_no_error():
     te.create_schedule(rounded.op)  # expect: hint[not-analyzed]
     later = topi.nn.dense(A, weights(3, 6), None, None, "", None)
     te.create_schedule(later.op)  # expect: hint[not-analyzed]
+
+
+def test_empty_tensors():
+    Empty = te.placeholder((4, 0), name="Empty")
+    assert get_const_tuple(reshape(Empty, (2, 0, 2)).shape) == (2, 0, 2)
+    assert get_const_tuple(topi.tile(Empty, (2, 3)).shape) == (8, 0)

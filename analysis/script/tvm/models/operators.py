@@ -3,6 +3,7 @@
 from .native import get_const_int, is_number, is_sequence, is_tensor, require, same, te, tir
 from .utilities import (
     _dimension,
+    _divisor,
     _listed,
     _product,
     _replaced,
@@ -241,7 +242,8 @@ def repeat(a, repeats, axis):
 def tile(a, reps):
     counts = [1] * (a.ndim - len(reps)) + list(reps)
     shape = [size * count for size, count in zip([1] * (len(counts) - a.ndim) + list(a.shape), counts)]
-    return _tabulate(shape, lambda at: a(*[at[d] % a.shape[d] for d in range(-a.ndim, 0)]), "T_tile", "broadcast")
+    periods = [_divisor(size) for size in a.shape]
+    return _tabulate(shape, lambda at: a(*[at[d] % periods[d] for d in range(-a.ndim, 0)]), "T_tile", "broadcast")
 
 
 # Products.

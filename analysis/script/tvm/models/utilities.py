@@ -59,9 +59,14 @@ def ravel_index(indices, shape):
     return flat
 
 
+def _divisor(size):
+    """An empty tensor has no element to find, so any divisor serves."""
+    return 1 if same(size, 0) else size
+
+
 def unravel_index(idx, shape):
-    inner = [idx // _product(shape[d + 1 :]) for d in range(len(shape))]
-    return inner[:1] + [index % size for index, size in zip(inner[1:], shape[1:])]
+    inner = [idx // _divisor(_product(shape[d + 1 :])) for d in range(len(shape))]
+    return inner[:1] + [index % _divisor(size) for index, size in zip(inner[1:], shape[1:])]
 
 
 def get_pad_tuple_generic(padding, kernel):
