@@ -22,7 +22,7 @@ def answer_all(questions: Questions, answers: TextIO) -> None:
 
 
 def serve(version: str, questions: Questions) -> int:
-    """Has a child answer, with TVM already loaded. The answer is null if TVM crashes or hangs, and a new child goes on."""
+    """A child answers, with TVM already loaded. If TVM crashes or hangs, the answer is null and a new one goes on."""
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     signal.signal(signal.SIGSEGV, signal.SIG_DFL)  # TVM's own handler spends seconds on a backtrace.

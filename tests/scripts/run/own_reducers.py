@@ -41,7 +41,11 @@ def by_rows(combine, start, term, length):
     X = te.placeholder((3, length), name="X")
     k = te.reduce_axis((0, length), name="k")
     reducer = te.comm_reducer(combine, start)
-    outputs = te.compute((3,), lambda i: reducer(term(X[i, k], k.var), axis=k), name="Out")  # expect: warning[changes-result]
+
+    def row(i):
+        return reducer(term(X[i, k], k.var), axis=k)  # expect: warning[changes-result]
+
+    outputs = te.compute((3,), row, name="Out")
     outputs = list(outputs) if isinstance(outputs, (tuple, list)) else [outputs]
     return te.create_schedule(outputs[0].op), outputs[0], k, [X, *outputs]
 

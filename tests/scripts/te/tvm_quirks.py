@@ -152,7 +152,10 @@ def test_an_argmax_whose_value_comes_first():
 
     Data = te.placeholder((3, 8), name="Data")
     j, k = te.reduce_axis((0, 8), name="j"), te.reduce_axis((0, 8), name="k")
-    first, last = te.comm_reducer(lambda a, b: pick(a, b, 0), lowest), te.comm_reducer(lambda a, b: pick(a, b, 1), lowest)
+    first, last = (
+        te.comm_reducer(lambda a, b: pick(a, b, 0), lowest),
+        te.comm_reducer(lambda a, b: pick(a, b, 1), lowest),
+    )
     Right = te.compute((3,), lambda y: last((j.var, Data[y, j]), axis=j))
     Wrong = te.compute((3,), lambda y: first((Data[y, k], k.var), axis=k))  # expect: warning[changes-result]
     tvm.lower(te.create_schedule([Right[0].op, Wrong[0].op]), [Data, *Right, *Wrong])

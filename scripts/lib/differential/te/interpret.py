@@ -20,11 +20,11 @@ Pause = tuple[()] | tuple[int, float] | None  # A step, a barrier, or the lane t
 Thread = Generator[Pause, float | None, None]
 
 OPERATORS = {
-    **{"Add": "{} + {}", "Sub": "{} - {}", "Mul": "{} * {}", "FloorDiv": "{} // {}", "FloorMod": "{} % {}"},
-    **{"EQ": "{} == {}", "NE": "{} != {}", "LT": "{} < {}", "LE": "{} <= {}", "GT": "{} > {}", "GE": "{} >= {}"},
-    **{"And": "{} and {}", "Or": "{} or {}", "Min": "least({}, {})", "Max": "most({}, {})"},
+    "Add": "{} + {}", "Sub": "{} - {}", "Mul": "{} * {}", "FloorDiv": "{} // {}", "FloorMod": "{} % {}",
+    "EQ": "{} == {}", "NE": "{} != {}", "LT": "{} < {}", "LE": "{} <= {}", "GT": "{} > {}", "GE": "{} >= {}",
+    "And": "{} and {}", "Or": "{} or {}", "Min": "least({}, {})", "Max": "most({}, {})",
     "Mod": "int(math.fmod({}, {}))",
-}
+}  # fmt: skip
 CALLS = {
     "if_then_else": "{1} if {0} else {2}",
     "likely": "{0}",
@@ -217,7 +217,7 @@ def interpret(body: Any, values: dict[Any, Any], dice: Random | None) -> None:
     writer = Writer()
     writer.write(0, "def main():", " yield STEP")
     writer.statement(body, 1)
-    names = globals() | {writer.name(var): value for var, value in values.items()} | {"dice": dice}
+    names: dict[str, Any] = globals() | {writer.name(var): value for var, value in values.items()} | {"dice": dice}
     try:
         exec("\n".join(writer.lines), names)
     except SyntaxError as error:

@@ -90,7 +90,9 @@ def fault_in_replay(preamble: str, calls: list[str], settings: list[Sizes]) -> s
                 found = results(function, sizes, dice)
                 if any(map(math.isnan, found)):
                     return "uses an unwritten value"
-                if not all(math.isclose(a, b, rel_tol=1e-6, abs_tol=1e-6) for a, b in zip(found, expected, strict=True)):
+                if not all(
+                    math.isclose(a, b, rel_tol=1e-6, abs_tol=1e-6) for a, b in zip(found, expected, strict=True)
+                ):
                     return "gives other numbers"
     except FaultError as error:
         return str(error)
