@@ -15,6 +15,7 @@
 #include "analysis/script/tvm/api.h"
 #include "analysis/script/tvm/arguments.h"
 #include "analysis/script/tvm/assumptions.h"
+#include "analysis/script/tvm/invocation.h"
 #include "analysis/script/tvm/mentions.h"
 #include "analysis/script/tvm/schedule.h"
 #include "analysis/script/tvm/testing.h"
@@ -59,21 +60,26 @@ bool is_test(const python::Function& function) {
          !has_mark(function.decorators, Mark::Kind::Fixture);
 }
 
+constexpr auto kRunHooks = std::to_array<std::string_view>({"run", "__call__", "__test__", "__unittest_skip__"});
+
 /// Whether unittest surely runs the test on an instance of this very class, with nothing patched.
 bool runs_as_written(const python::Function& test, const python::Class& type) {
   const auto is_mark = [](Value decorator) {
     return decorator.as<Mark>() != nullptr || (decorator.unknown() != nullptr && decorator.unknown()->only_reads);
   };
-  const auto is_known = [](const python::Class* each) {
-    const auto is_of_pytest = [](const python::Table::Entry& member) {
+  const auto is_known = [&](const python::Class* each) {
+    const auto changes_the_run = [&](const python::Table::Entry& member) {
       const auto* method = member.value.as<python::Function>();
-      return member.name.starts_with("setup_") ||
+      return member.name.starts_with("setup_") || is_one_of(member.name, kRunHooks) ||
+             (member.name == "__init__" && (method == nullptr || method->parameters().size() > 2)) ||
+             (each != &type && member.name.starts_with("test")) ||
              (method != nullptr && has_mark(method->decorators, Mark::Kind::Fixture));
     };
     return each->definition == nullptr ||
-           (each->definition->decorators.empty() && llvm::none_of(each->members(), is_of_pytest));
+           (each->definition->decorators.empty() && llvm::none_of(each->members(), changes_the_run));
   };
-  return python::is_leaf_test_case(type) && !type.find("__test__") && llvm::all_of(type.lineage(), is_known) &&
+  const bool is_found = test.scope().module().find(type.name()).value_or(Value()).as<python::Class>() == &type;
+  return is_found && python::is_leaf_test_case(type) && llvm::all_of(type.lineage(), is_known) &&
          test.parameters().size() == 1 && llvm::all_of(test.decorators, is_mark);
 }
 
@@ -235,6 +241,9 @@ class Entries {
         evaluate([&] {
           run_.wants->resume(function);
           python::Class* type = is_test(function) ? test_case_of(function) : nullptr;
+          if (open_case_ != nullptr && open_case_ != type) {
+            run_.vm.call(python::get_attribute(run_.vm, std::exchange(open_case_, nullptr), "tearDownClass"));
+          }
           if (type != nullptr && runs_as_written(function, *type)) return run_in_case(function, *type, set);
           call_with(run_, function, set);
         });
@@ -255,12 +264,17 @@ class Entries {
       vm.call(*set_up);
       prepared_.insert(&module);
     }
-    if (!prepared_.contains(&type)) call_method(&type, "setUpClass");
-    prepared_.insert(&type);
+    if (open_case_ != &type) call_method(&type, "setUpClass");
+    open_case_ = &type;
     const Value self = vm.call(&type, {vm.string(test.name())});
     set.values[test.parameters()[0].name.text] = self;
     call_method(self, "setUp");
-    call_with(run_, test, set);
+    try {
+      call_with(run_, test, set);
+    } catch (const python::Exception&) {
+      call_method(self, "tearDown");
+      throw;
+    }
     call_method(self, "tearDown");
   }
 
@@ -298,7 +312,8 @@ class Entries {
   }
 
   Run& run_;
-  std::set<const python::Object*> prepared_;  ///< The module and the test cases whose set-up has run to its end.
+  std::set<const python::Object*> prepared_;  ///< The modules whose set-up has run to its end.
+  python::Class* open_case_ = nullptr;        ///< The class that has been set up, and not torn down.
   int exhausted_ = 0;
   size_t count_ = 0;
 };

@@ -1,6 +1,7 @@
 // Enumerations, also those whose members are strings or integers.
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/base/text.h"
 #include "analysis/script/python/descriptor.h"
@@ -116,7 +117,7 @@ std::optional<Value> make_member(Interpreter& vm, Class& type, const std::string
 }
 
 bool finish_enum(Interpreter& vm, Class& type) {
-  if (type.opened_by() != nullptr || type.find("__init__") || type.find("_missing_") ||
+  if (type.opened_by() != nullptr || type.find("__init__") || type.find("_missing_") || type.find("_ignore_") ||
       type.find("_generate_next_value_") || type.find("__new__")->as<NativeMethod>() == nullptr ||
       (type.find(kMixedType) && overrides_operators(type))) {
     return false;
@@ -124,18 +125,25 @@ bool finish_enum(Interpreter& vm, Class& type) {
   Dict* by_name = vm.dict();
   Dict* by_value = vm.dict();
   Value last = Value::integer(0);
+  std::optional<int64_t> highest;
+  std::set<const Object*> automatic;
   for (const Table::Entry& entry : Table(type.members())) {
-    if (entry.name.starts_with('_') || entry.value.as<Function>() != nullptr || entry.value.as<Descriptor>() != nullptr)
-      continue;
+    const bool is_reserved =
+        entry.name.starts_with('_') && (entry.name.ends_with('_') || entry.name.find("__") != std::string::npos);
+    if (is_reserved || entry.value.as<Function>() != nullptr || entry.value.as<Descriptor>() != nullptr) continue;
+    // An alias of an automatic value is not followed.
+    if (entry.value.as<Auto>() != nullptr && !automatic.insert(entry.value.object()).second) return false;
     if (entry.value.as<Auto>() == nullptr) {
       last = entry.value;
     } else if (shows_value(type)) {
       last = vm.call(get_attribute(vm, vm.string(entry.name), "lower"));
     } else {
-      if (!last.is_int()) return false;
+      // Python's releases differ in whether they go on from the last value or from the highest.
+      if (!last.is_int() || last.as_int() < highest) return false;
       last = binary(vm, BinaryOp::Add, last, Value::integer(1));
     }
     if (!is_plain(last) || last.as<List>() != nullptr || last.as<Dict>() != nullptr || !key_of(vm, last)) return false;
+    highest = std::max(highest, last.as_int());
     if (!by_value->find(vm, last)) {
       const std::optional<Value> member = make_member(vm, type, entry.name, last);
       if (!member) return false;

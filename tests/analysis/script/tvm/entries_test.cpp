@@ -108,6 +108,33 @@ class Splits(unittest.TestCase):
   for (const size_t entry : {1, 2, 3}) EXPECT_EQ(replay.entries[entry].assertions.held, 2) << entry;
 }
 
+TEST(Entries, ATestCaseIsTornDown) {
+  const Replay replay = check_schedule(R"(
+import unittest
+held = []
+class First(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls): held.append("class")
+    @classmethod
+    def tearDownClass(cls): held.pop()
+    def setUp(self): held.append("test")
+    def tearDown(self): held.pop()
+    def test_a(self): self.skipTest("not now")
+    def test_b(self): self.assertEqual(held, ["class", "test"])
+class Second(unittest.TestCase):
+    def test_c(self): self.assertEqual(held, [])
+class Run(unittest.TestCase):
+    size = 0
+    def run(self, result=None):
+        self.size = 4
+        return super().run(result)
+    def test_d(self): self.assertEqual(self.size, 4)
+)");
+  EXPECT_EQ(std::count_if(replay.entries.begin(), replay.entries.end(),
+                          [](const Entry& entry) { return entry.assertions.held == 1; }),
+            2);
+}
+
 TEST(Entries, ATestCaseThatMayRunOtherwiseCausesNoError) {
   check_schedule(R"(
 import unittest
@@ -272,3 +299,5 @@ TEST(Entries, ALimitLeavesTheEntryPartial) {
 
 }  // namespace
 }  // namespace heddle::tvm
+
+#include <algorithm>

@@ -45,3 +45,11 @@ assert {Tile.ONE: "a"}[1] == "a" and "xy"[Tile.ONE] == "y" and len(range(Tile.LA
 assert isinstance(Tile.ONE, int) and isinstance(Tile.ONE, IntEnum) and Tile.LARGE.bit_length() == 6
 assert [each.name for each in Tile] == ["NONE", "ONE", "LARGE"] and max(Tile) is Tile.LARGE
 assert f"{Kind.FLOAT16}x2" == "float16x2" and str(Shown.A) == "a"
+
+
+class Marks(IntEnum):
+    _HIDDEN = 1
+    PLAIN = 2
+
+
+assert len(Marks) == 2
