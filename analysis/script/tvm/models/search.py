@@ -84,6 +84,20 @@ class RewriteCooperativeFetch(_Described):
         return True
 
 
+class InlineConstantScalars(_Described):
+    """Inlines a block that reads nothing and writes a scalar, unless that is an output."""
+
+    def apply(self, sch, block):
+        root, node = root_of(sch), sch.get(block)
+        if is_unknown(root) or is_unknown(node):
+            return foreign.apply(sch, block)
+        outputs = [sch.get(each).name_hint for each in sch.get_output_blocks(root)]
+        is_scalar = len(node.writes) == 1 and len(node.writes[0].buffer.shape) == 0
+        if is_scalar and len(node.reads) == 0 and node.name_hint not in outputs:
+            sch.compute_inline(block)
+        return [sch]
+
+
 def _generator(space):
     """A bare function stands for its ScheduleFn."""
     return ScheduleFn(space) if is_function(space) else space
