@@ -41,7 +41,7 @@ Loop open_loop(Nest& nest, const Axis& leaf, std::unordered_set<ir::Var>& taken)
 void check_reducing_threads(const Nest& nest, Plan& plan) {
   for (const Loop& loop : nest.loops) {
     const std::optional<ir::ThreadAxis> axis = loop.thread();
-    if (!loop.reduces || !axis) continue;
+    if (!loop.reduces || !axis || nest.ranges.at(loop.axis.var).extent.is_int(1)) continue;
     const bool can_meet = axis->level == ir::ThreadLevel::Thread;
     if (can_meet && nest.op.reduction->init.empty()) continue;
     (can_meet ? plan.errors : plan.build_errors)

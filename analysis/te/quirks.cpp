@@ -7,6 +7,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "analysis/arith/simplify.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/ir/intrinsic.h"
@@ -28,6 +29,18 @@ bool is_for_statement(const Loop* loop) { return !loop->marks.thread && !loop->e
 
 bool is_launch_of(const Loop* loop, ir::ThreadLevel level) { return loop->thread() && loop->thread()->level == level; }
 
+/// The constructors leave comparisons of floats as they are written.
+Expr settled(const Expr& root) {
+  return ir::rewrite(root, [](const Expr& expr) {
+    const auto is_number = [](const Expr& operand) { return operand.is(ir::Op::Float); };
+    if (expr.operands().size() != 2 || !llvm::all_of(expr.operands(), is_number)) return expr;
+    const double a = expr[0].float_value();
+    const double b = expr[1].float_value();
+    if (expr.is(ir::Op::Min) || expr.is(ir::Op::Max)) return expr[(a < b) == expr.is(ir::Op::Min) ? 0 : 1];
+    return ir::is_comparison(expr.op()) ? ir::binary(expr.op(), a > b ? 1 : 0, a < b ? 1 : 0) : expr;
+  });
+}
+
 /// Whether a result changes if it sees the new values of the accumulators before it.
 bool depends_on_store_order(const Reducer& reducer) {
   constexpr std::array<std::array<int, 2>, 3> kSamples = {{{2, 5}, {5, 2}, {3, 3}}};
@@ -39,8 +52,8 @@ bool depends_on_store_order(const Reducer& reducer) {
            }
            const ir::VarMap before = values;
            for (size_t i = 0; i < reducer.results.size(); ++i) {
-             const Expr stored = ir::substitute(reducer.results[i], values);
-             if (!equal(stored, ir::substitute(reducer.results[i], before))) return true;
+             const Expr stored = settled(ir::substitute(reducer.results[i], values));
+             if (!equal(stored, settled(ir::substitute(reducer.results[i], before)))) return true;
              values[reducer.left[i]] = stored;
            }
            return false;
@@ -78,10 +91,12 @@ class QuirkFinder {
 
   void check_stage(const Stage& stage) {
     const std::string name = quote(stage.name());
-    if (stage.attachment.kind == Attachment::Kind::Inline && !stage.relations.empty()) {
+    const auto change =
+        llvm::find_if(stage.relations, [](const Relation& each) { return each.kind != Relation::Kind::Singleton; });
+    if (stage.attachment.kind == Attachment::Kind::Inline && change != stage.relations.end()) {
       add(concat("TVM cannot inline ", name, ", whose loops are split or fused"), stage.attachment.origin,
           "leave out the calls on its loops, which inlining removes")
-          .diagnostic.notes.push_back({"they are changed here", stage.relations.front().origin});
+          .diagnostic.notes.push_back({"they are changed here", change->origin});
     }
     if (stage.lost_relation) {
       add(concat("TVM cannot lower ", name, ", since a loop that it does not factor was split or fused"),
@@ -137,13 +152,20 @@ class QuirkFinder {
   }
 
   void check_team_guards(const Nest& nest) {
-    const auto is_spatial = [&](const Expr& guard) {
-      return llvm::none_of(nest.loops, [&](const Loop& loop) { return loop.reduces && ir::uses(guard, loop.var); });
+    if (nest.scope != "global") return;
+    ir::VarMap values = values_of(nest.ranges, nest.offsets);
+    for (const Loop* loop : nest.all_loops()) {
+      if (loop->marks.thread) values.emplace(loop->marks.thread->var, loop->var);
+    }
+    const Expr& asked = nest.stage->store_predicate;
+    const arith::Facts facts = asked.defined() ? nest.inside.assuming(ir::substitute(asked, values)) : nest.inside;
+    const auto is_lost = [&](const Expr& guard) {
+      const auto reduces = [&](const Loop& loop) { return loop.reduces && ir::uses(guard, loop.var); };
+      return llvm::none_of(nest.loops, reduces) && !arith::evidently(guard, facts);
     };
     const std::vector<Expr> guards = guards_of(nest);
-    const auto guard = llvm::find_if(guards, is_spatial);
-    const Expr& own = nest.stage->store_predicate;
-    if (guard == guards.end() || (own.defined() && own.is(ir::Op::And))) return;
+    const auto guard = llvm::find_if(guards, is_lost);
+    if (guard == guards.end()) return;
     Quirk& quirk = add(concat("TVM 0.19 stores what the threads of ", quote(nest.stage->name()),
                               " have reduced without testing that ", *guard),
                        guard->origin(), "split by a factor that divides, or add the test to set_store_predicate");

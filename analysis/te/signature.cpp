@@ -106,4 +106,10 @@ std::vector<Parameter> default_parameters(const Schedule& schedule) {
   return inputs;
 }
 
+Signature guessed_signature(const Schedule& schedule) {
+  Signature signature = make_signature("main", default_parameters(schedule), {}, schedule.origin());
+  signature.is_guessed = true;
+  return signature;
+}
+
 }  // namespace heddle::te

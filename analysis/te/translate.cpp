@@ -103,8 +103,8 @@ class Translator {
     function_.body = ir::Block{
         .label = ir::Label("root"), .allocations = allocations_[nullptr], .body = body, .origin = function_.origin};
     add_free_scalars(function_);
-    return {std::move(function_), std::move(plan_.errors), plan_.build_errors,
-            find_quirks(schedule_, plan_, signature_)};
+    llvm::append_range(quirks_, find_quirks(schedule_, plan_, signature_));
+    return {std::move(function_), std::move(plan_.errors), std::move(plan_.build_errors), std::move(quirks_)};
   }
 
  private:
@@ -208,7 +208,10 @@ class Translator {
     std::optional<Tile> tile;
     try {
       tile = match_tile(nest);
-      if (tile) check_views(nest, *tile, plan_, buffers_, function_);
+      for (const Diagnostic& doubt :
+           tile ? check_views(nest, *tile, plan_, buffers_, signature_, function_) : Diagnostics()) {
+        quirks_.push_back({doubt});
+      }
     } catch (const Refusal& refusal) {
       plan_.errors.push_back(refusal.diagnostic());
       // A call of an intrinsic has no other form, and later caches may give it the buffers that it wants.
@@ -360,6 +363,7 @@ class Translator {
   std::unordered_map<const Loop*, std::vector<const Nest*>> residents_;  ///< Null stands for the root.
   std::unordered_map<const Loop*, std::vector<ir::Buffer>> allocations_;
   std::set<std::string> names_;
+  std::vector<Quirk> quirks_;
 };
 
 }  // namespace

@@ -20,8 +20,9 @@ using Binds = std::vector<std::pair<Tensor, ir::Buffer>>;
 
 /// What the functions of all states of a schedule share.
 struct Signature {
-  ir::Function head;      ///< Has no body.
-  ir::BufferMap buffers;  ///< From a tensor's buffer to the parameter's.
+  ir::Function head;        ///< Has no body.
+  ir::BufferMap buffers;    ///< From a tensor's buffer to the parameter's.
+  bool is_guessed = false;  ///< Whether the script gives no arguments.
 };
 
 /// Throws Refusal for a parameter that is listed twice, and for a bound buffer that does not fit its tensor.
@@ -33,6 +34,7 @@ void add_free_scalars(ir::Function& function);
 
 /// For a schedule that is never lowered: its placeholders and its outputs.
 std::vector<Parameter> default_parameters(const Schedule& schedule);
+Signature guessed_signature(const Schedule& schedule);
 
 struct Translation {
   ir::Function function;  ///< A scalar that it uses and the signature lacks is a further parameter.

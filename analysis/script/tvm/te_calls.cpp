@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <llvm/ADT/STLExtras.h>
+
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/script/python/operations.h"
@@ -174,19 +176,31 @@ Value cache_read(TeCall& in) {
   return wrap(in.vm, te::cache_read(in.on.schedule, tensor, scope, readers, in.call.origin));
 }
 
+/// All outputs of the operation, of which a cache was asked for one. That is harmless if only the first is used.
+std::vector<te::Tensor> with_siblings(TeCall& in, const te::Tensor& given) {
+  const te::Operation& op = *given.op;
+  const auto is_lost = [&](const te::Tensor& input) {
+    return input.index > 0 && input.op->outputs[0] == op.outputs[0];
+  };
+  const auto needs_it = [&](te::StageId id) { return llvm::any_of(in.on.schedule[id].op->inputs, is_lost); };
+  const bool is_wrong = given.index > 0 || llvm::any_of(in.on.schedule.stages(), needs_it);
+  in.run.report({.rule = "invalid-argument",
+                 .severity = is_wrong ? Severity::Error : Severity::Warning,
+                 .message = concat("after a cache_write of one of its ", op.outputs.size(), " outputs, TVM's ",
+                                   quote(op.name), " writes only the first"),
+                 .origin = in.call.origin,
+                 .help = "pass a list of all its outputs"});
+  in.self.faulty |= is_wrong;
+  std::vector<te::Tensor> all;
+  while (all.size() < op.outputs.size()) all.push_back({&op, all.size()});
+  return all;
+}
+
 Value cache_write(TeCall& in) {
   std::vector<te::Tensor> tensors = tensor_arguments(in, "tensor");
   if (tensors.empty()) in.wrong("tensor", in["tensor"], "a tensor");
-  if (const te::Operation& op = *tensors[0].op; in["tensor"].as_sequence() == nullptr && op.outputs.size() > 1) {
-    in.run.report({.rule = "invalid-argument",
-                   .message = concat("after a cache_write of one of its ", op.outputs.size(), " outputs, TVM's ",
-                                     quote(op.name), " writes only the first"),
-                   .origin = in.call.origin,
-                   .help = "pass a list of all its outputs"});
-    in.self.faulty = true;
-    tensors.clear();
-    while (tensors.size() < op.outputs.size()) tensors.push_back({&op, tensors.size()});
-  }
+  if (in["tensor"].as_sequence() == nullptr && tensors[0].op->outputs.size() > 1)
+    tensors = with_siblings(in, tensors[0]);
   const std::vector<te::Tensor> caches = te::cache_write(in.on.schedule, tensors, in.text("scope"), in.call.origin);
   return in["tensor"].as_sequence() != nullptr ? wrap_tensors(in.vm, caches) : wrap(in.vm, caches.front());
 }

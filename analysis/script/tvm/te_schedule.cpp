@@ -167,7 +167,7 @@ Subject TeScheduleValue::make_subject(const te::Signature& signature, ir::Functi
 
 Track TeScheduleValue::track() const {
   try {
-    const te::Signature signature = te::make_signature("main", te::default_parameters(state), {}, origin());
+    const te::Signature signature = te::guessed_signature(state);
     Subject subject = make_subject(signature, te::translate(state, signature).function);
     return {origin(), std::move(subject.history), std::move(subject.te_states)};
   } catch (const std::runtime_error&) {
@@ -221,9 +221,8 @@ void TeScheduleValue::add_last_state(Run& run, const te::Signature* lowered) {
     if (stopped_by() == nullptr) run.not_analyzed("this schedule", *run.vm.make<Unknown>(reason, origin()));
   };
   try {
-    const te::Signature signature = lowered != nullptr
-                                        ? without_inlined(run, state, *lowered)
-                                        : te::make_signature("main", te::default_parameters(state), {}, origin());
+    const te::Signature signature =
+        lowered != nullptr ? without_inlined(run, state, *lowered) : te::guessed_signature(state);
     const te::Translation translation = te::translate(state, signature);
     Subject subject = make_subject(signature, translation.function);
     if (stopped_by() == nullptr) {

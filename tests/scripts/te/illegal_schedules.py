@@ -184,6 +184,12 @@ def test_intrinsic_that_overlooks_padded_rows():
     tvm.lower(s, [Data, Share])
 
 
+def test_strides_that_an_unseen_caller_may_fit():
+    s, Data, Scaled, Sums, Share = pipeline()
+    rows = s[Scaled].tile(*Scaled.op.axis, 4, 5)[2]
+    s[Scaled].tensorize(rows, scale_tile([16, 1]))  # expect: warning[tensorize-mismatch] hint[unproved]
+
+
 def test_inlining_a_placeholder():
     s, Data, Scaled, Sums, Share = pipeline()
     s[Data].compute_inline()  # expect: error[not-inlinable]

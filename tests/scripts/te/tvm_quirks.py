@@ -171,8 +171,10 @@ def test_a_cache_of_one_of_two_outputs():
     Data = te.placeholder((4,), name="Data")
     Up, Down = te.compute((4,), lambda x: (Data[x] + 1, Data[x] - 1), name="Both")
     s = te.create_schedule(Up.op)
-    s.cache_write(Up, "local")  # expect: error[invalid-argument]
-    tvm.lower(s, [Data, Up, Down])
+    s.cache_write(Up, "local")  # expect: warning[invalid-argument]
+    tvm.lower(s, [Data, Up])
+    Both = te.compute((4,), lambda x: Up[x] * Down[x])
+    te.create_schedule(Both.op).cache_write(Up, "local")  # expect: error[invalid-argument]
 
 
 def test_a_loop_of_one_iteration_on_another_axis_of_the_same_name():
@@ -180,4 +182,44 @@ def test_a_loop_of_one_iteration_on_another_axis_of_the_same_name():
     s[Scaled].compute_inline()
     for loop in s[Sums].split(y, 12):
         s[Sums].bind(loop, te.thread_axis("threadIdx.x"))
+    tvm.build(s, [Data, Sums], "cuda")
+
+
+def test_teams_that_guard_their_own_stores():
+    s, Data, Scaled, Sums, y, k = pipeline()
+    s[Scaled].compute_inline()
+    block, team = s[Sums].split(y, 5)
+    s[Sums].bind(block, te.thread_axis("blockIdx.x"))
+    s[Sums].bind(team, te.thread_axis("threadIdx.y"))
+    s[Sums].bind(s[Sums].split(k, 5)[1], te.thread_axis("threadIdx.x"))
+    s[Sums].set_store_predicate(block * 5 + team < 12)
+    tvm.build(s, [Data, Sums], "cuda")
+
+
+def test_an_argmax_that_bears_the_order_of_its_stores():
+    def pick(a, b):
+        return tuple(tvm.tir.Select(a[0] > b[0], x, y) for x, y in zip(a, b, strict=True))
+
+    Data = te.placeholder((3, 8), name="Data")
+    k = te.reduce_axis((0, 8), name="k")
+    argmax = te.comm_reducer(pick, lambda value, index: (te.min_value(value), te.min_value(index)))
+    Best = te.compute((3,), lambda y: argmax((Data[y, k], k.var), axis=k))
+    tvm.lower(te.create_schedule(Best[0].op), [Data, *Best])
+
+
+def test_inlining_a_scalar_after_a_fuse_of_nothing():
+    Data = te.placeholder((), name="Data")
+    Twice = te.compute((), lambda: Data() * 2, name="Twice")
+    Out = te.compute((), lambda: Twice() + 1, name="Out")
+    s = te.create_schedule(Out.op)
+    s[Twice].fuse()
+    s[Twice].compute_inline()
+    tvm.lower(s, [Data, Out])
+
+
+def test_a_reduce_loop_of_one_iteration_on_a_block():
+    s, Data, Scaled, Sums, y, k = pipeline()
+    s[Scaled].compute_inline()
+    s[Sums].bind(y, te.thread_axis("blockIdx.x"))
+    s[Sums].bind(s[Sums].split(k, nparts=1)[0], te.thread_axis("blockIdx.y"))
     tvm.build(s, [Data, Sums], "cuda")
