@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/arith/iter_map.h"
+#include "analysis/arith/range_of.h"
 #include "analysis/arith/relax.h"
 #include "analysis/arith/sum.h"
 #include "analysis/base/limit.h"
@@ -68,7 +69,7 @@ class Divider {
   /// The expression in the first iteration of these loops.
   Expr at_start(Expr expr, std::span<const ir::Var> loops) const {
     for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
-      expr = ir::substitute(expr, {{*loop, cut_.facts.find(*loop)->range.min}});
+      expr = ir::substitute(expr, {{*loop, range_of(*loop, cut_.facts).min}});
     }
     return expr;
   }
@@ -225,7 +226,7 @@ class Divider {
 
   void check_independence(std::span<const Index> indices) {
     for (const ir::Var& loop : loops_) {
-      const ir::Range& range = cut_.facts.find(loop)->range;
+      const ir::Range& range = range_of(loop, cut_.facts);
       if (ir::uses_any(range.min, loops_) || ir::uses_any(range.extent, loops_)) {
         return irregular(concat("the range of ", quote(loop.name()), " depends on another loop"));
       }

@@ -216,7 +216,10 @@ arith::Verdict Sharing::prove_apart(const Touch& a, const Touch& b, const Facts&
   }
   std::vector<Expr> same_thread;
   same_thread.reserve(threads_.size());
-  for (const Var& thread : threads_) same_thread.push_back(eq(thread, other.vars.at(thread)));
+  for (const Var& thread : threads_) {
+    if (!other.vars.contains(thread)) return {};  // Its range is too large for the facts.
+    same_thread.push_back(eq(thread, other.vars.at(thread)));
+  }
   return prover.prove(all_of(same_thread), facts);
 }
 

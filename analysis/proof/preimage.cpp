@@ -1,6 +1,7 @@
 #include "analysis/proof/preimage.h"
 
 #include "analysis/arith/simplify.h"
+#include "analysis/base/limit.h"
 #include "analysis/ir/build.h"
 #include "analysis/ir/substitute.h"
 #include "analysis/ir/visit.h"
@@ -83,7 +84,7 @@ Solution Preimage::every(std::span<const Expr> targets, arith::Facts& facts) con
   ir::VarMap values;
   for (size_t i = 0; i < space_.vars.size(); ++i) {
     const arith::Facts::Bound* bound = space_.ranges.find(space_.vars[i]);
-    if (bound == nullptr) throw ir::TypeError("a loop has a range that is too large");
+    if (bound == nullptr) throw LimitExceeded("a loop has a range that is too large");
     if (determined_[i]) {
       values[space_.vars[i]] = guessed.at(space_.vars[i]);
       continue;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/arith/range_of.h"
 #include "analysis/arith/simplify.h"
 #include "analysis/arith/sum.h"
 #include "analysis/ir/build.h"
@@ -37,7 +38,7 @@ class Untangler {
   }
 
  private:
-  const ir::Range& range_of(const Var& var) const { return space_.ranges.find(var)->range; }
+  const ir::Range& range_of(const Var& var) const { return arith::range_of(var, space_.ranges); }
 
   /// Whether the variable runs from 0 to an end that no other changes, and changes no other's.
   bool is_free(const Expr& expr) const {

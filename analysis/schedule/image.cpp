@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "analysis/arith/iter_map.h"
+#include "analysis/arith/range_of.h"
 #include "analysis/arith/relax.h"
 #include "analysis/arith/simplify.h"
 #include "analysis/base/text.h"
@@ -117,7 +118,7 @@ class DigitReader {
       if (expr.is(Op::FloorMod)) return {whole.number, whole.low, expr[1]};
       return {whole.number, whole.low * expr[1], ir::ceil_div(whole.extent, expr[1])};
     }
-    if (expr.is(Op::Var) && moves(expr)) return {expr, 1, facts_.find(expr.var())->range.extent};
+    if (expr.is(Op::Var) && moves(expr)) return {expr, 1, arith::range_of(expr.var(), facts_).extent};
     for (const Digit& known : numbers_) {
       if (ir::equal(known.number, expr)) return known;
     }
@@ -184,7 +185,7 @@ Expr Image::extent_of(const Expr& output) {
   }
 
   ir::VarMap first;
-  for (const ir::Var& var : loosener.vars) first[var] = loosener.facts.find(var)->range.min;
+  for (const ir::Var& var : loosener.vars) first[var] = arith::range_of(var, loosener.facts).min;
   if (loosener.has_bits) {
     call_.tvm_refuses(concat("it finds no bounds for ", output), concat("write (", output, ") % ", range->extent));
   } else if (arith::evidently(ir::gt(ir::substitute(loose, first), 0), facts_)) {

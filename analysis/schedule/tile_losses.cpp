@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/arith/range_of.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/ir/substitute.h"
@@ -65,7 +66,7 @@ bool overlaps(const Expr& index, const ir::Block& block, const arith::Cut& cut) 
 Expr without_units(const Expr& expr, const arith::Cut& cut) {
   ir::VarMap values;
   for (const ir::Var& loop : loops_in(expr, cut)) {
-    const ir::Range& range = cut.facts.find(loop)->range;
+    const ir::Range& range = arith::range_of(loop, cut.facts);
     if (range.extent.is_int(1)) values.emplace(loop, range.min);
   }
   return ir::substitute(expr, values);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/arith/range_of.h"
 #include "analysis/arith/relax.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
@@ -122,11 +123,11 @@ struct UnevenLoop {
 
 std::optional<UnevenLoop> uneven_loop(const Call& call, const Expr& culprit, const arith::Cut& cut) {
   for (const ir::Var& loop : cut.inner) {
-    const Expr extent = cut.facts.find(loop)->range.extent;
+    const Expr extent = arith::range_of(loop, cut.facts).extent;
     if (!ir::uses(culprit, loop) || !ir::uses_any(extent, cut.outer)) continue;
     Expr first = extent;
     for (auto outer = cut.outer.rbegin(); outer != cut.outer.rend(); ++outer) {
-      first = ir::substitute(first, {{*outer, cut.facts.find(*outer)->range.min}});
+      first = ir::substitute(first, {{*outer, arith::range_of(*outer, cut.facts).min}});
     }
     first = arith::simplify(first, cut.facts);
     arith::Verdict is_even = call.prover().prove(ir::eq(extent, first), cut.facts);

@@ -39,7 +39,7 @@ void try_mutants(const Target& target, int count) {
       const bool is_of_bytes = target.dictionary == nullptr && mutator.below(2) == 0;
       input = is_of_bytes ? mutator.change_bytes(input) : mutator.change_code(input, mutator.one_of(seeds), names);
     }
-    ASSERT_TRUE(passes(target, input));
+    EXPECT_TRUE(passes(target, input));
   }
 }
 

@@ -48,3 +48,18 @@ def recurrence(width):
 def test_blocks_wait_for_each_other():
     with tvm.transform.PassContext(config={"tir.detect_global_barrier": True}):
         tvm.build(*recurrence(64), "cuda")  # expect: hint[not-analyzed]
+
+
+def test_a_range_beyond_the_numbers_of_the_prover():
+    steps = te.var("steps")
+    Input = te.placeholder((steps, 4), name="Input")
+    State = te.placeholder((steps, 4), name="State")
+    First = te.compute((9223372036854775807, 4), lambda _, x: Input[0, x], name="First")
+    Next = te.compute((steps, 4), lambda t, x: State[t - 1, x] + Input[t, x], name="Next")
+    Result = te.scan(First, Next, State, inputs=[Input], name="Result")
+    s = te.create_schedule(Result.op)  # expect: hint[not-analyzed]
+    threads = te.thread_axis((0, 4), "threadIdx.x")
+    s[Result].env_threads([threads])
+    for tensor in (First, Next):
+        s[tensor].bind(tensor.op.axis[1], threads)
+    tvm.build(s, [Input, Result], "cuda")
