@@ -41,6 +41,13 @@ void excuse_own_choices(const schedule::History& history, Diagnostics& diagnosti
   }
 }
 
+/// A script's names stand bare in an element or an expression, and may hold line breaks.
+void escape_line_breaks(std::string& message) {
+  for (size_t at = message.find_first_of("\r\n"); at != std::string::npos; at = message.find_first_of("\r\n", at)) {
+    message.replace(at, 1, message[at] == '\n' ? "\\n" : "\\r");
+  }
+}
+
 class Analyzer {
  public:
   explicit Analyzer(const Options& options) : options_(options), prover_(options.cancellation) {}
@@ -57,6 +64,10 @@ class Analyzer {
     for (tvm::Entry& replayed : replay.entries) analysis_.entries.push_back(check_entry(std::move(replayed)));
     if (const std::optional<std::string> failure = contain([&] { advise(source); }))
       analysis_.diagnostics.push_back(internal_error("what might be simpler", *failure, {}));
+    for (Diagnostic& diagnostic : analysis_.diagnostics) {
+      escape_line_breaks(diagnostic.message);
+      for (Note& note : diagnostic.notes) escape_line_breaks(note.message);
+    }
     // A question that uses up isl's budget lowers it for the later ones.
     const arith::Prover::Counts& counts = analysis_.questions = prover_.counts();
     if (counts.exhausted > 0) analysis_.footprint.writes.emplace("budget");

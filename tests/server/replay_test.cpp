@@ -80,6 +80,17 @@ tvm.build(s, [X, Y], "cuda")
   EXPECT_THAT(heddle("run a.py --replay"), Shows("uninitialized-read"));
 }
 
+TEST_F(Replay, KeepsAMessageOnOneLineWhateverABufferIsCalled) {
+  write("a.py", R"(import tvm
+from tvm import te
+X = te.placeholder((4,), name="one\ntwo")
+Y = te.compute((4,), lambda i: X[i + 1], name="Y")
+tvm.lower(te.create_schedule(Y.op), [X, Y])
+)");
+  EXPECT_THAT(heddle("check a.py --output-format json").out, testing::Not(HasSubstr("one\\ntwo")));
+  EXPECT_THAT(heddle("run a.py --replay"), Shows("out-of-bounds"));
+}
+
 TEST_F(Replay, TriesDataLargeEnoughToBeClipped) {
   write("a.py", R"(import tvm
 from tvm import te
