@@ -42,7 +42,7 @@ class Tvm:
                 command, stdin=pipe, stdout=pipe, stderr=errors, env=self.environment, text=True
             )
         self.version: str = self.receive()
-        self.stamp = self.version + (PACKAGE / worker).read_text()
+        self.stamp = self.version + (PACKAGE / worker).read_text() + (PACKAGE / "trial.py").read_text()
         self.replay_stamp = self.stamp + (PACKAGE / interpreter).read_text()
 
     def receive(self) -> Any:

@@ -16,6 +16,7 @@ from typing import Any
 
 from differential.replay import FaultError, Values, replay
 from differential.serving import SECONDS_PER_QUESTION, serve
+from differential.trial import Names, try_calls
 
 tvm: Any = importlib.import_module("tvm")
 numpy: Any = importlib.import_module("numpy")
@@ -47,20 +48,14 @@ def restart(preamble: str, calls: list[str], names: dict[str, Any]) -> Any:
 
 
 def schedule(preamble: str, calls: list[str]) -> dict[str, Any]:
-    """Which calls TVM accepts when those that it refuses are left out, and the program that they make."""
+    """The calls that TVM accepts and refuses, and the program that they make."""
     names = dict(parse(preamble))
-    restart(preamble, [], names)
-    accepted: list[str] = []
-    refusals = []
-    for call in calls:
-        try:
-            exec(call, names)
-            accepted.append(call)
-        except (NameError, ZeroDivisionError):
-            pass  # The line names a block or loop that there is not, so it never calls TVM.
-        except Exception as error:
-            refusals.append([len(accepted), call, reason_of(error)])
-            restart(preamble, accepted, names)  # A failed internal check may leave the schedule half changed.
+
+    def start(made: list[str]) -> Names:
+        restart(preamble, made, names)
+        return names
+
+    accepted, refusals = try_calls(calls, start, reason_of)
     return {"accepted": accepted, "refusals": refusals, "program": names["sch"].mod["main"].script()}
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from differential.replay import FaultError
 from differential.serving import serve
 from differential.te.interpret import UnsupportedError, interpret
+from differential.trial import try_calls
 
 tvm: Any = importlib.import_module("tvm")
 
@@ -28,19 +29,8 @@ def restart(preamble: str, calls: list[str]) -> dict[str, Any]:
 
 
 def schedule(preamble: str, calls: list[str]) -> dict[str, Any]:
-    """Which calls TVM accepts when those that it refuses are left out. The last one is the build."""
-    names = restart(preamble, [])
-    accepted: list[str] = []
-    refusals = []
-    for call in calls:
-        try:
-            exec(call, names)
-            accepted.append(call)
-        except (NameError, ZeroDivisionError):
-            pass  # The line names a stage or loop that there is not, so it never calls TVM.
-        except Exception as error:
-            refusals.append([len(accepted), call, reason_of(error)])
-            names = restart(preamble, accepted)  # A failed call may leave the schedule half changed.
+    """The last call is the build."""
+    accepted, refusals = try_calls(calls, lambda made: restart(preamble, made), reason_of)
     return {"accepted": accepted, "refusals": refusals, "program": ""}
 
 
