@@ -31,13 +31,15 @@ Proof weaker(Proof a, Proof b) {
   return a == Proof::Unknown || b == Proof::Unknown ? Proof::Unknown : Proof::Proved;
 }
 
-/// Where a sampling call had no decision, the script does not settle what is checked, so a fault is only a warning.
-void excuse_own_choices(const schedule::History& history, Diagnostics& diagnostics) {
-  const schedule::Step* choice = schedule::own_choice(history);
+/// Where the script does not settle what is checked, a fault is only a warning, with a note on what Heddle chose.
+void excuse(Diagnostics& diagnostics, const Note& choice) {
   for (Diagnostic& diagnostic : diagnostics) {
-    if (choice == nullptr || diagnostic.severity != Severity::Error) continue;
+    if (diagnostic.severity != Severity::Error || diagnostic.rule == "syntax-error" ||
+        diagnostic.rule == "internal-error") {
+      continue;
+    }
     diagnostic.severity = Severity::Warning;
-    diagnostic.notes.push_back({"this may depend on what Heddle chose here", choice->origin});
+    diagnostic.notes.push_back(choice);
   }
 }
 
@@ -62,6 +64,7 @@ class Analyzer {
     analysis_.release = replay.releases.newest();
     analysis_.diagnostics = std::move(replay.diagnostics);
     for (tvm::Entry& replayed : replay.entries) analysis_.entries.push_back(check_entry(std::move(replayed)));
+    if (replay.command_line) excuse(analysis_.diagnostics, *replay.command_line);
     if (const std::optional<std::string> failure = contain([&] { advise(source); }))
       analysis_.diagnostics.push_back(internal_error("what might be simpler", *failure, {}));
     for (Diagnostic& diagnostic : analysis_.diagnostics) {
@@ -130,10 +133,12 @@ class Analyzer {
         // TVM needs some extents to be numbers, which they may well be in the script's calls.
         std::erase_if(outcome.diagnostics,
                       [&](const Diagnostic& found) { return entry.has_assumed_sizes && found.rule == "tvm-refuses"; });
-        excuse_own_choices(subject.history, outcome.diagnostics);
+        const schedule::Step* choice = schedule::own_choice(subject.history);
+        if (choice != nullptr)
+          excuse(outcome.diagnostics, {"this may depend on what Heddle chose here", choice->origin});
         for (Diagnostic& diagnostic : outcome.diagnostics) set_site(diagnostic.origin, subject);
-        refuted = refuted || has_error(outcome.diagnostics) ||
-                  (outcome.proof == arith::Truth::Refuted && schedule::own_choice(subject.history) == nullptr);
+        refuted =
+            refuted || has_error(outcome.diagnostics) || (outcome.proof == arith::Truth::Refuted && choice == nullptr);
         proved = proved && outcome.proof == arith::Truth::Proved;
         checked.diagnostics = outcome.diagnostics;
         checked.lowered = std::move(outcome.lowered);

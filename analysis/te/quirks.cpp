@@ -103,7 +103,50 @@ class QuirkFinder {
           stage.original->origin, "call rfactor before the other axes are split or fused")
           .diagnostic.notes.push_back({"it is changed here", *stage.lost_relation});
     }
+    if (stage.op->external.is_hybrid) {
+      check_hybrid_variables(stage);
+      check_hybrid_splits(stage);
+    }
     check_attachment(stage);
+  }
+
+  /// TVM keeps a hybrid script's variables in global memory.
+  void check_hybrid_variables(const Stage& stage) {
+    const auto bound = llvm::find_if(stage.marks, [](const AxisMarks& marks) { return marks.thread.has_value(); });
+    const auto is_global = [](const ir::Stmt& stmt) {
+      const auto* allocation = stmt.as<ir::Allocate>();
+      return stmt.as<ir::Let>() != nullptr || (allocation != nullptr && allocation->buffer->scope == "global");
+    };
+    if (bound == stage.marks.end() || !ir::contains(stage.op->external.body, is_global)) return;
+    add(concat("TVM cannot keep the variables of the hybrid script ", quote(stage.name()), " in a GPU's thread"),
+        bound->origin, R"(hold each in a buffer, as in allocate((1,), "float32", "local"))")
+        .only_in_build = true;
+  }
+
+  /// In a hybrid script a split's guard stays at its depth, also if one of its loops is then moved further in.
+  void check_hybrid_splits(const Stage& stage) {
+    const auto depth_of = [&](const std::vector<Axis>& loops, const Axis& root) {
+      const auto is_part = [&](const Axis& loop) { return llvm::is_contained(roots_of(stage, loop), root); };
+      return loops.rend() - llvm::find_if(llvm::reverse(loops), is_part);
+    };
+    std::vector<Axis> unmoved = stage.leaves;
+    const auto first_root = [&](const Axis& loop) {
+      const std::vector<Axis> roots = roots_of(stage, loop);
+      return std::find_first_of(stage.op->axes.begin(), stage.op->axes.end(), roots.begin(), roots.end());
+    };
+    llvm::stable_sort(unmoved, [&](const Axis& a, const Axis& b) { return first_root(a) < first_root(b); });
+    for (const Relation& split : stage.relations) {
+      if (split.kind != Relation::Kind::Split) continue;
+      if (split.parts.defined()) {
+        add("TVM cannot split a loop of a hybrid script into parts", split.origin, "split it by a factor");
+        continue;
+      }
+      const auto is_moved_in = [&](const Axis& root) { return depth_of(stage.leaves, root) > depth_of(unmoved, root); };
+      if (llvm::none_of(roots_of(stage, split.whole), is_moved_in)) continue;
+      add(concat("TVM leaves the guard of this split outside one of its loops, in the hybrid script ",
+                 quote(stage.name())),
+          split.origin, "do not move the loops of a split inside those of a later axis");
+    }
   }
 
   void check_attachment(const Stage& stage) {

@@ -84,11 +84,12 @@ struct Scan {
   std::vector<Tensor> inputs;
 };
 
-/// `te.extern`: a statement over buffers that stand for whole tensors.
+/// `te.extern`, or a hybrid script: a statement over buffers that stand for whole tensors.
 struct Extern {
   std::vector<Tensor> inputs;
   std::vector<ir::Buffer> buffers;  ///< One for each input, then one for each output.
   ir::Stmt body;
+  bool is_hybrid = false;  ///< If so, the body is over the operation's axes, which are its outer loops.
 };
 
 /// `te.decl_tensor_intrin`: statements that are claimed to do what `op` does.

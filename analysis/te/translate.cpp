@@ -204,7 +204,7 @@ class Translator {
 
   Stmt nest_of(const Nest& nest) {
     if (nest.op.kind == OperationKind::Scan) return scan(nest);
-    if (nest.op.kind == OperationKind::Extern) return in_loops(nest, 0, nest.loops.size(), external(nest.op));
+    if (nest.op.kind == OperationKind::Extern) return in_loops(nest, 0, nest.loops.size(), external(nest));
     std::optional<Tile> tile;
     try {
       tile = match_tile(nest);
@@ -334,9 +334,10 @@ class Translator {
   }
 
   /// The statement over the tensors themselves.
-  Stmt external(const Operation& op) {
+  Stmt external(const Nest& nest) {
+    const Operation& op = nest.op;
     ir::BufferMap tensors;
-    ir::VarMap layout;
+    ir::VarMap layout = values_of(nest.ranges, nest.offsets);
     const size_t inputs = op.external.inputs.size();
     for (size_t i = 0; i < op.external.buffers.size(); ++i) {
       const ir::Buffer& view = op.external.buffers[i];
@@ -352,7 +353,8 @@ class Translator {
       }
     }
     const Stmt body = ir::replace_buffers(ir::substitute(ir::duplicate(op.external.body), layout), tensors);
-    return with_regions({.label = label(op.name), .body = body, .origin = op.origin});
+    const ir::Block block = with_regions({.label = label(op.name), .body = body, .origin = op.origin});
+    return ir::guarded(ir::all_of(guards_of(nest)), block, op.origin);
   }
 
   const Schedule& schedule_;

@@ -109,9 +109,9 @@ def main(A: T.Buffer((64,), "float32"), Where: T.Buffer((64,), "int32"), B: T.Bu
     for i in T.parallel(64):
         B[Where[i]] = A[i]
 )py"},
-    {"one-configuration", Hint, "A sampling call or a template stands for many schedules, of which one was checked",
+    {"one-configuration", Hint, "A sampling call, a template or a command line stands for many schedules, of which one was checked",
      "Sampling calls stand for many schedules. Pass `decision=` to choose the one that is checked; until then, the "
-     "faults that may depend on the choice are warnings. An AutoTVM template is checked on its fallback, the first choice of each knob. A fault of that program is an error only if the script builds the fallback itself, outside `apply_history_best`.",
+     "faults that may depend on the choice are warnings. An AutoTVM template is checked on its fallback, the first choice of each knob. A fault of that program is an error only if the script builds the fallback itself, outside `apply_history_best`. Where the defaults of a script's options make no schedule, it is checked with other arguments, and its faults are warnings.",
      &kPair, R"py(
 sch.split(i, factors=sch.sample_perfect_tile(i, n=2))
 )py"},

@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "analysis/script/python/value.h"
 #include "analysis/script/syntax/ast.h"
@@ -17,6 +18,15 @@ struct Call;
 struct Exception;
 
 enum class Outcome : uint8_t { Held, Failed, Undecided };
+
+/// One that the script's command line may have.
+struct CommandOption {
+  std::string flag;  ///< Empty for a positional argument or a subcommand.
+  std::string name;
+  bool is_switch = false;
+  std::vector<std::string> choices;
+  std::string fallback;  ///< Its default, if that is a text.
+};
 
 /// What the interpreter asks of, and tells, the program that embeds it. The defaults know and do nothing.
 class Host {
@@ -32,6 +42,9 @@ class Host {
   virtual void run_imported(Interpreter&, const std::function<void()>& body) { body(); }
   /// Such a module, or one that it imports, could not be read or run whole.
   virtual void import_not_followed(Interpreter&, Unknown& /*cause*/) {}
+
+  /// The words that `argparse` finds after the script's name. It has these options.
+  virtual std::vector<std::string> command_line(Interpreter&, const std::vector<CommandOption>&) { return {}; }
 
   /// A `def` has been run, but its decorators have not been applied yet.
   virtual void function_defined(Interpreter&, Function&) {}

@@ -39,6 +39,7 @@ constexpr std::array kClasses = std::to_array<KnownClass>({
     {"te.ComputeOp", "ComputeOp"},
     {"te.ScanOp", "ScanOp"},
     {"te.ExternOp", "ExternOp"},
+    {"te.HybridOp", "HybridOp"},
     {"te.TensorComputeOp", "TensorComputeOp"},
     {"te.schedule.Split", "Split"},
     {"te.schedule.Fuse", "Fuse"},
@@ -145,7 +146,6 @@ constexpr std::array kForeign = std::to_array<Foreign>({
      {},
      "move the text into a Python file, and import it"},
     {"tvm.script.ir_builder", "TVM's IRBuilder is not modelled"},
-    {"te.hybrid", "hybrid script is not modelled"},
     {"tvm.script.relax", "Relax is not modelled", kCompilers, kPasteScript},
     {"tvm.relax", "Relax is not modelled", kCompilers, kPasteScript},
     {"tvm.relay", "Relay is not modelled", kCompilers},
@@ -212,8 +212,8 @@ const std::unordered_map<std::string_view, const Binding*>& meanings() {
     for (const auto table :
          {operator_bindings(), buffer_bindings(), statement_bindings(), block_bindings(), program_bindings(),
           schedule_bindings(), build_bindings(), testing_bindings(), equality_bindings(), macro_bindings(),
-          te_bindings(), te_operation_bindings(), te_schedule_bindings(), ir_builder_bindings(), arithmetic_bindings(),
-          inspection_bindings(), tensor_bindings(), layout_bindings()}) {
+          te_bindings(), te_operation_bindings(), te_schedule_bindings(), ir_builder_bindings(), hybrid_bindings(),
+          arithmetic_bindings(), inspection_bindings(), tensor_bindings(), layout_bindings()}) {
       for (const Binding& binding : table) {
         all[binding.meaning()] = &binding;
         add_owners(binding.meaning());

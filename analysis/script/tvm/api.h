@@ -60,6 +60,7 @@ std::span<const Binding> te_bindings();
 std::span<const Binding> te_operation_bindings();
 std::span<const Binding> te_schedule_bindings();
 std::span<const Binding> ir_builder_bindings();
+std::span<const Binding> hybrid_bindings();
 std::span<const Binding> arithmetic_bindings();
 std::span<const Binding> inspection_bindings();
 std::span<const Binding> tensor_bindings();

@@ -328,4 +328,8 @@ void run_entries(Run& run, const syntax::Module& module, python::Importer* impor
   entries.finish();
 }
 
+void run_module(Run& run, const syntax::Module& module, python::Importer* importer) {
+  Entries(run).run_module(module, importer);
+}
+
 }  // namespace heddle::tvm

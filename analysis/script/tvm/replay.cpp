@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include <llvm/ADT/STLExtras.h>
+
+#include "analysis/base/text.h"
 #include "analysis/script/syntax/parse.h"
 #include "analysis/script/tvm/entries.h"
 
@@ -27,37 +30,100 @@ bool has_used_tvm(const Replay& replay) {
          std::any_of(replay.diagnostics.begin(), replay.diagnostics.end(), is_fault_of_tvm);
 }
 
-/// Has no entries if the file has nothing to do with TVM.
-Replay evaluate(const Source& source, const syntax::Module& module, ReleaseChoice choice, bool traces,
-                arith::Prover& prover, python::Importer* importer) {
-  const bool names_tvm = source.text().find("tvm") != std::string_view::npos;
-  if (!names_tvm && (importer == nullptr || !importer->may_import_word(source, "tvm"))) {
-    return {.releases = choice.accepted()};
-  }
-  for (int evaluation = 1;; ++evaluation) {
-    Run run(source, choice, prover, traces);
-    run_entries(run, module, importer);
-    if (!run.imports_tvm && std::none_of(module.body.begin(), module.body.end(), imports_tvm)) {
-      return {.releases = choice.accepted()};
+bool has_whole_schedule(const Entry& entry) { return entry.status == Status::Complete && entry.steps > 0; }
+
+class Evaluator {
+ public:
+  Evaluator(const Source& source, const syntax::Module& module, const ReplayOptions& options, arith::Prover& prover,
+            python::Importer* importer)
+      : source_(source),
+        module_(module),
+        choice_(options.release ? Releases::only(*options.release) : options.candidates, options.release.has_value()),
+        traces_(options.traces),
+        prover_(prover),
+        importer_(importer) {}
+
+  /// Has no entries if the file has nothing to do with TVM.
+  Replay run() {
+    const bool names_tvm = source_.text().find("tvm") != std::string_view::npos;
+    if (!names_tvm && (importer_ == nullptr || !importer_->may_import_word(source_, "tvm"))) return nothing();
+    Replay result = with_arguments({});
+    if (llvm::any_of(result.entries, has_whole_schedule)) {
+      result.footprint.writes.emplace("whole schedule");
+    } else if (!result.entries.empty() && result.entries[0].steps == 0 && !has_error(result.diagnostics)) {
+      if (const std::optional<CommandLine> line = find_command_line()) result = with_command_line(*line);
     }
-    if (!run.releases.outdated() || evaluation == kMaxEvaluations) {
-      Replay result = run.finish();
-      return names_tvm || has_used_tvm(result) ? std::move(result) : Replay{.releases = choice.accepted()};
-    }
-    choice = ReleaseChoice(run.releases.accepted(), choice.is_set());
+    return names_tvm || has_used_tvm(result) ? std::move(result) : nothing();
   }
-}
+
+ private:
+  Replay nothing() const { return {.releases = choice_.accepted()}; }
+
+  Replay with_arguments(const CommandLine& arguments) {
+    ReleaseChoice choice = choice_;
+    for (int evaluation = 1;; ++evaluation) {
+      Run run(source_, choice, prover_, traces_);
+      run.arguments = arguments;
+      run_entries(run, module_, importer_);
+      if (!run.imports_tvm && llvm::none_of(module_.body, imports_tvm)) return nothing();
+      if (!run.releases.outdated() || evaluation == kMaxEvaluations) {
+        options_ = std::move(run.options);
+        parsed_at_ = run.parsed_at;
+        return run.finish();
+      }
+      choice = ReleaseChoice(run.releases.accepted(), choice.is_set());
+    }
+  }
+
+  /// The first under which the module replays a schedule to its end, else the first under which TVM refuses a call.
+  /// All the tries together get the steps of one entry.
+  std::optional<CommandLine> find_command_line() const {
+    if (options_.empty()) return {};
+    std::optional<CommandLine> refused;
+    double load = 0;
+    for (const CommandLine& line : other_command_lines(source_, options_)) {
+      Run run(source_, choice_, prover_);
+      run.arguments = line;
+      run_module(run, module_, importer_);
+      const Replay tried = run.finish();
+      if (has_whole_schedule(tried.entries[0])) return line;
+      if (!refused && llvm::any_of(tried.diagnostics, is_fault_of_tvm)) refused = line;
+      if (load += tried.footprint.load; load >= 1) break;
+    }
+    return refused;
+  }
+
+  Replay with_command_line(const CommandLine& line) {
+    Replay result = with_arguments(line);
+    const std::string words = quote(join(line, " "));
+    result.command_line = {concat("this is with the arguments ", words), parsed_at_};
+    result.diagnostics.push_back(
+        {.rule = "one-configuration",
+         .severity = Severity::Hint,
+         .message = concat("the defaults make no schedule, so the script is checked with the arguments ", words),
+         .origin = parsed_at_});
+    result.footprint.writes.emplace("command line");
+    result.footprint.reads.emplace("whole schedule");
+    return result;
+  }
+
+  const Source& source_;
+  const syntax::Module& module_;
+  ReleaseChoice choice_;
+  bool traces_;
+  arith::Prover& prover_;
+  python::Importer* importer_;
+  std::vector<python::CommandOption> options_;  ///< This and the next are of the latest evaluation.
+  Origin parsed_at_;
+};
 
 }  // namespace
 
 Replay replay(const Source& source, const ReplayOptions& options, arith::Prover& prover) {
-  const std::optional<Release>& release = options.release;
   const syntax::Parsed parsed = syntax::parse(source);
-  const ReleaseChoice choice(release ? Releases::only(*release) : options.candidates, release.has_value());
   python::Importer importer(options.imports, "tvm");
   if (options.guesses_imports) importer.allow_guesses();
-  Replay result =
-      evaluate(source, parsed.module, choice, options.traces, prover, options.imports.read ? &importer : nullptr);
+  Replay result = Evaluator(source, parsed.module, options, prover, options.imports.read ? &importer : nullptr).run();
   result.imports = std::move(importer.record());
   result.diagnostics.insert(result.diagnostics.begin(), parsed.diagnostics.begin(), parsed.diagnostics.end());
   return result;

@@ -70,6 +70,8 @@ struct Replay {
   std::shared_ptr<const Trace>
       trace;  ///< Null unless it was asked for, and for a file that has nothing to do with TVM.
   Imports imports;
+  /// Says which command line was taken, where the defaults make no schedule and another does.
+  std::optional<Note> command_line;
 };
 
 struct ReplayOptions {

@@ -279,6 +279,15 @@ void Run::import_not_followed(Interpreter&, Unknown& cause) {
   report(std::move(hint));
 }
 
+std::vector<std::string> Run::command_line(Interpreter&, const std::vector<python::CommandOption>& offered) {
+  footprint.reads.emplace("command line");
+  if (entry_number() == 0 && options.empty()) {
+    options = offered;
+    parsed_at = vm.origin();
+  }
+  return arguments;
+}
+
 void Run::function_defined(Interpreter&, python::Function& function) {
   if (!function.origin().known()) return;  // It is one of the models.
   if (!defined_.insert(function.definition()).second) return;

@@ -10,6 +10,7 @@
 
 #include "analysis/base/limit.h"
 #include "analysis/script/python/interpreter.h"
+#include "analysis/script/tvm/command_lines.h"
 #include "analysis/script/tvm/replay.h"
 #include "analysis/te/tensor.h"
 
@@ -123,6 +124,7 @@ class Run final : public python::Host {
   /// it.
   void run_imported(Interpreter&, const std::function<void()>& body) override;
   void import_not_followed(Interpreter&, Unknown& cause) override;
+  std::vector<std::string> command_line(Interpreter&, const std::vector<python::CommandOption>& offered) override;
   void function_defined(Interpreter&, python::Function& function) override;
   void class_defined(Interpreter&, python::Class& type) override;
   void function_called(Interpreter&, python::Function& function, const python::Call&) override;
@@ -149,6 +151,9 @@ class Run final : public python::Host {
   PassOptions passes;
   std::string tag;  ///< That of the open `te.tag_scope`.
   bool imports_tvm = false;
+  CommandLine arguments;
+  std::vector<python::CommandOption> options;  ///< Those of the first command line that the module parses.
+  Origin parsed_at;
   Builder* builder = nullptr;          ///< Not null while a TVMScript function is read.
   uint32_t computations = 0;           ///< The rules of `te.compute` that are running.
   int expectations = 0;                ///< The open `pytest.raises`.

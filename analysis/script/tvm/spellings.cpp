@@ -59,6 +59,8 @@ constexpr std::array kSpellings = std::to_array<Spelling>({
     {"tvm.create_schedule", until(6), "te.create_schedule", "write tvm.te.create_schedule"},
     {"tvm.scan", until(6), "te.scan", "write tvm.te.scan"},
     {"tvm.extern", until(6), "te.extern", "write tvm.te.extern"},
+    {"tvm.hybrid", until(6), "te.hybrid", "write tvm.te.hybrid"},
+    {"te.hybrid", until(19)},
     {"tvm.thread_axis", until(6), "te.thread_axis", "write tvm.te.thread_axis"},
     {"tvm.decl_tensor_intrin", until(6), "te.decl_tensor_intrin", "write tvm.te.decl_tensor_intrin"},
     {"tvm.tag_scope", until(6), "te.tag_scope", "write tvm.te.tag_scope"},

@@ -91,6 +91,8 @@ void pragma(TeCall& in) {
 void tensorize(TeCall& in) {
   const auto* intrinsic = in["tensor_intrin"].as<IntrinsicValue>();
   if (intrinsic == nullptr) in.wrong("tensor_intrin", in["tensor_intrin"], "made by decl_tensor_intrin");
+  const te::Operation* op = in.on.schedule[in.on.stage].op;
+  if (op != nullptr && op->external.is_hybrid) unmodelled(in.vm, "tensorize in a hybrid script");
   te::tensorize(in.on, in.axis("var"), intrinsic->intrinsic);
 }
 
@@ -117,6 +119,8 @@ void compute_at(TeCall& in) {
   }
   if (parent == nullptr) in.wrong("parent", in["parent"], "a stage");
   if (&parent->owner != &in.self) unmodelled(in.vm, "compute_at a stage of another schedule");
+  const te::Operation* host = in.on.schedule[parent->id].op;
+  if (host != nullptr && host->external.is_hybrid) unmodelled(in.vm, "compute_at a loop of a hybrid script");
   te::compute_at(in.on, parent->id, in.axis("scope"));
 }
 

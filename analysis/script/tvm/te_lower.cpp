@@ -156,21 +156,18 @@ class LoweredValue final : public python::Object {
   const TeLowering lowering;
 };
 
-std::vector<te::Parameter> parameters_of(const Invocation& in) {
-  if (in["args"].as_sequence() == nullptr) in.wrong("args", in["args"], "the list of the function's arguments");
+te::Parameter parameter_of(const Invocation& in, std::string_view list, Value item) {
+  const auto* scalar = known(item).as<ExprValue>();
+  if (scalar != nullptr && scalar->expr.is(ir::Op::Var)) return scalar->expr.var();
+  if (const auto* buffer = item.as<BufferValue>()) return buffer->storage;
+  if (as_tensor(item) == nullptr) in.wrong(list, item, "tensors, buffers and variables");
+  return *as_tensor(item);
+}
+
+std::vector<te::Parameter> parameters_of(const Invocation& in, std::string_view list = "args") {
+  if (in[list].as_sequence() == nullptr) in.wrong(list, in[list], "the list of the function's arguments");
   std::vector<te::Parameter> parameters;
-  for (const Value item : in.list("args")) {
-    const auto* scalar = known(item).as<ExprValue>();
-    if (scalar != nullptr && scalar->expr.is(ir::Op::Var)) {
-      parameters.emplace_back(scalar->expr.var());
-    } else if (const auto* buffer = item.as<BufferValue>()) {
-      parameters.emplace_back(buffer->storage);
-    } else if (as_tensor(item) != nullptr) {
-      parameters.emplace_back(*as_tensor(item));
-    } else {
-      in.wrong("args", item, "tensors, buffers and variables");
-    }
-  }
+  for (const Value item : in.list(list)) parameters.push_back(parameter_of(in, list, item));
   return parameters;
 }
 
@@ -195,10 +192,50 @@ TeLowering lower(Invocation& in, TeScheduleValue& schedule, bool builds) {
   return lowering;
 }
 
+bool stands_for(Value value, const te::Parameter& parameter) {
+  if (const auto* scalar = value.as<ExprValue>())
+    return scalar->expr.is(ir::Op::Var) && parameter == te::Parameter(scalar->expr.var());
+  return as_tensor(value) != nullptr && parameter == te::Parameter(*as_tensor(value));
+}
+
+/// `te.hybrid.build` gives a hybrid function that does what the schedule does.
+Value as_hybrid_function(Invocation& in) {
+  TeScheduleValue& schedule = schedule_argument(in);
+  return schedule.engage(in.vm, Effect::Reads, [&] {
+    const std::string name = in.text("name", "hybrid_func");
+    const std::vector<te::Parameter> inputs = parameters_of(in, "inputs");
+    const auto is_buffer = [](const te::Parameter& input) { return std::holds_alternative<ir::Buffer>(input); };
+    if (llvm::any_of(inputs, is_buffer)) unmodelled(in.vm, "a buffer as a hybrid function's input");
+    std::vector<te::Parameter> all = inputs;
+    llvm::append_range(all, tensor_arguments(in, "outputs"));
+    const te::Signature signature = te::make_signature(name, all, {}, in.call.origin);
+    const ir::Function function = te::translate(schedule.state, signature).function;
+    if (function.params.size() != all.size()) unmodelled(in.vm, "a hybrid function that lacks an argument");
+    te::Extern parts{.body = function.body, .is_hybrid = true};
+    for (size_t i = 0; i < all.size(); ++i) {
+      if (function.params[i].buffer.defined()) parts.buffers.push_back(function.params[i].buffer);
+      if (i < inputs.size() && function.params[i].buffer.defined())
+        parts.inputs.push_back(std::get<te::Tensor>(all[i]));
+    }
+    return in.vm.function(name, [=](python::Call& call) -> Value {
+      if (Unknown* data = call.unknown()) return call.vm.derive(*data);
+      return attempt(call.vm, [&] {
+        const Values given = call.values();
+        if (!std::equal(given.begin(), given.end(), inputs.begin(), inputs.end(), stands_for)) {
+          unmodelled(call.vm, "a built hybrid function with other arguments than its own");
+        }
+        return wrap_hybrid_outputs(call.vm,
+                                   Run::of(call.vm).tensors.external({.name = name, .origin = call.origin}, parts));
+      });
+    });
+  });
+}
+
 Values parts_of(Value inputs) { return inputs.as_sequence() != nullptr ? *inputs.as_sequence() : Values{inputs}; }
 
 constexpr std::array kTeLowerBindings = std::to_array<Binding>({
     {"te.create_schedule(ops)", create_schedule},
+    {"te.hybrid.build(sch, inputs, outputs, name=)", as_hybrid_function},
     {"te.schedule.InferBound(sch)", infer_bound},
     {"te.schedule.AutoInlineInjective(sch)", inline_all<false>},
     {"te.schedule.AutoInlineElemWise(sch)", inline_all<true>},

@@ -6,6 +6,7 @@
 
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
+#include "analysis/ir/visit.h"
 #include "analysis/script/python/containers.h"
 #include "analysis/script/python/operations.h"
 #include "analysis/script/tvm/models.h"
@@ -57,6 +58,17 @@ Value body_of(Interpreter& vm, const te::Operation& op) {
   Values parts;
   for (size_t i = 0; i < op.values.size(); ++i) parts.emplace_back(vm.make<ReductionValue>(whole, i));
   return vm.list(std::move(parts));
+}
+
+/// TVM lists every loop, those of the outer nest first.
+Value loops_of_hybrid(Interpreter& vm, const te::Operation& op) {
+  Values loops = *wrap_axes(vm, op.axes).as_sequence();
+  ir::walk(op.external.body, [&](const ir::Stmt& stmt) {
+    const auto* loop = stmt.as<ir::For>();
+    if (loop == nullptr || loop->kind == ir::LoopKind::Thread) return;
+    loops.emplace_back(Run::of(vm).opaque("only the plain outer loops of a hybrid script are modelled"));
+  });
+  return vm.list(std::move(loops));
 }
 
 std::optional<Value> scan_attribute(Interpreter& vm, const te::Operation& op, std::string_view name) {
@@ -162,7 +174,9 @@ std::optional<std::string> TensorValue::key(Interpreter&) {
   return concat("tensor:", tensor.op->number, ":", tensor.index);
 }
 
-std::string OperationValue::type_name() const { return std::string(kOperationTypes.at(static_cast<size_t>(op.kind))); }
+std::string OperationValue::type_name() const {
+  return std::string(op.external.is_hybrid ? "HybridOp" : kOperationTypes.at(static_cast<size_t>(op.kind)));
+}
 
 std::optional<Value> OperationValue::get_attribute(Interpreter& vm, std::string_view name) {
   if (name == "name") return vm.string(op.name);
@@ -175,6 +189,8 @@ std::optional<Value> OperationValue::get_attribute(Interpreter& vm, std::string_
     if (name == "axis") return wrap_axes(vm, op.axes);
     if (name == "reduce_axis") return wrap_axes(vm, op.reduce_axes());
     if (name == "body" && !op.values.empty()) return body_of(vm, op);
+  } else if (name == "axis" && op.external.is_hybrid) {
+    return loops_of_hybrid(vm, op);
   } else if (name == "axis" || name == "reduce_axis") {
     return attempt(vm, [&]() -> Value {
       raise(vm, "AttributeError",
@@ -269,6 +285,11 @@ Value wrap_outputs(Interpreter& vm, const te::Operation& op) {
   Values outputs;
   for (size_t i = 0; i < op.outputs.size(); ++i) outputs.push_back(wrap(vm, te::Tensor{&op, i}));
   return outputs.size() == 1 ? outputs[0] : vm.tuple(std::move(outputs));
+}
+
+Value wrap_hybrid_outputs(Interpreter& vm, const te::Operation& op) {
+  const Value outputs = wrap_outputs(vm, op);
+  return op.outputs.size() == 1 ? outputs : vm.list(*outputs.as_sequence());
 }
 
 const te::Operation* as_operation(Value value) {

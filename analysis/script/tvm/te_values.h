@@ -114,6 +114,8 @@ Value wrap_tensors(Interpreter& vm, std::span<const te::Tensor> tensors);
 Value wrap_axes(Interpreter& vm, std::span<const te::Axis> axes);
 /// The only output of the operation, or else a tuple of all.
 Value wrap_outputs(Interpreter& vm, const te::Operation& op);
+/// The same, with a list for several.
+Value wrap_hybrid_outputs(Interpreter& vm, const te::Operation& op);
 
 /// The operation that the value is, or that makes it. Else null.
 const te::Operation* as_operation(Value value);

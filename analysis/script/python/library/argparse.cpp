@@ -243,11 +243,35 @@ class Parsing {
   size_t next_ = 0;
 };
 
+/// The options that take no word, or one that is a text.
+std::vector<CommandOption> offered_options(Args& a) {
+  std::vector<CommandOption> offered;
+  if (a.self.as<Parser>() == nullptr) return offered;
+  for (const Option* option : a.self.as<Parser>()->options(a.vm)) {
+    if (option == nullptr) continue;
+    const bool is_switch = option->action == "store_true" || option->action == "store_false";
+    const bool is_text = option->type.is_none() || option->type.identical(*find_builtin(a.vm, "str"));
+    if (!is_switch && (option->action != "store" || !is_text)) continue;
+    CommandOption& made = offered.emplace_back(
+        CommandOption{.flag = option->flags.empty() ? "" : option->flags.back(), .name = option->dest});
+    made.is_switch = is_switch;
+    if (option->fallback && option->fallback->as_string() != nullptr) made.fallback = *option->fallback->as_string();
+    const Value choices = option->commands.is_none() ? option->choices : option->commands;
+    if (choices.as_sequence() == nullptr && choices.as<Dict>() == nullptr) continue;
+    for (const Value choice : a.items(choices)) {
+      if (choice.as_string() != nullptr) made.choices.push_back(*choice.as_string());
+    }
+  }
+  return offered;
+}
+
 std::vector<std::string> words_to_parse(Args& a) {
   Value given = a[0];
   const bool is_command = given.is_none() || is_glimpsed(a.vm, given, Glimpse::Kind::Unset);
   if (is_command) given = get_attribute(a.vm, a.vm.import_module("sys"), "argv");
-  if (is_glimpsed(a.vm, given, is_command ? Glimpse::Kind::Command : Glimpse::Kind::NoArguments)) return {};
+  if (is_glimpsed(a.vm, given, is_command ? Glimpse::Kind::Command : Glimpse::Kind::NoArguments)) {
+    return a.vm.host().command_line(a.vm, offered_options(a));
+  }
   const Values items = a.items(given);
   std::vector<std::string> words;
   for (size_t i = is_command ? 1 : 0; i < items.size(); ++i) words.push_back(a.kept_text(items[i]));

@@ -28,6 +28,23 @@ if __name__ == "__main__":
   EXPECT_EQ(replay.entries[2].steps, 1);
 }
 
+TEST(Entries, TheModuleGetsOtherArgumentsOnlyIfItsDefaultsMakeNoSchedule) {
+  const auto steps = [](const std::string& options, const std::string& rest) {
+    return check_schedule("import argparse\np = argparse.ArgumentParser()\n" + options +
+                          "\nsch = tvm.tir.Schedule(scale)\ni, j = sch.get_loops('shift')\n" + rest)
+        .entries[0]
+        .steps;
+  };
+  const std::string parse = "a = p.parse_args()  # expect: one-configuration ";
+  EXPECT_EQ(steps("p.add_argument('--go', action='store_true')\n" + parse + "--go", "if a.go: sch.reorder(j, i)"), 1);
+  EXPECT_EQ(steps("s = p.add_subparsers(dest='do')\ns.add_parser('list')\ns.add_parser('tile')\n" + parse + "tile",
+                  "if a.do == 'tile': sch.reorder(j, i)"),
+            1);
+  const std::string with_switch = "p.add_argument('--go', action='store_true')\na = p.parse_args()";
+  EXPECT_EQ(steps(with_switch, "sch.reorder(j, i)\nif a.go: sch.fuse(j, i)"), 1);
+  EXPECT_EQ(steps(with_switch, "if a.go:\n  sch.reorder(j, i)\n  raise ValueError()"), 0);
+}
+
 TEST(Entries, AreFoundByNormalizedNames) {
   const Replay replay = check_schedule(
       "def \uFB01rst():\n  return tvm.tir.Schedule(scale)\n"
