@@ -34,10 +34,13 @@ Expr finish(std::unique_ptr<ExprNode> node, Op op, Type type, std::span<const Ex
   node->origin = origin;
   node->operands.append(operands.begin(), operands.end());
   node->hash = mix(mix(static_cast<uint64_t>(op) + 1, payload), type.bits + (uint64_t{type.lanes} << 8));
+  if (op == Op::Var) node->variables = filter_of(node.get());
   uint64_t size = 1;
   for (const Expr& operand : operands) {
     node->hash = mix(node->hash, operand.hash());
     node->depth = std::max(node->depth, operand.node()->depth + 1);
+    node->variables |= operand.variables();
+    node->buffers |= operand.buffers();
     size += operand.size();
   }
   if (node->depth > kMaxExprDepth) throw LimitExceeded(concat("an expression is over ", kMaxExprDepth, " levels deep"));
@@ -68,6 +71,7 @@ Expr make_named(Op op, Type type, std::string name, std::span<const Expr> operan
 Expr make_access(Op op, Type type, Buffer buffer, std::span<const Expr> indices, Origin origin) {
   const uint64_t payload = hash_of(buffer->name);
   auto node = std::make_unique<AccessNode>();
+  node->buffers = buffer.filter();
   node->buffer = std::move(buffer);
   return finish(std::move(node), op, type, indices, origin, payload);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <concepts>
 #include <cstdint>
 #include <functional>
@@ -74,6 +75,14 @@ class TypeError : public std::runtime_error {
 inline constexpr uint32_t kMaxExprDepth = 500;
 inline constexpr uint32_t kMaxExprSize = 50'000;
 
+/// A set of variables, buffers or labels that may hold too many, and never too few. Each has one bit, by its address,
+/// so a filter only tells where a search can be spared.
+using Filter = uint64_t;
+inline constexpr Filter kFullFilter = ~Filter{0};
+inline Filter filter_of(const void* identity) {
+  return Filter{1} << ((std::bit_cast<uintptr_t>(identity) * 0x9E3779B97F4A7C15ULL) >> 58);
+}
+
 class Buffer;
 class Var;
 struct ExprNode;
@@ -116,6 +125,8 @@ class Expr {
   uint64_t hash() const;
   /// The number of nodes, a shared one counted at each use.
   uint32_t size() const;
+  Filter variables() const;
+  Filter buffers() const;
 
  private:
   static Expr literal(int64_t value);
@@ -134,6 +145,8 @@ struct ExprNode : llvm::RefCountedBase<ExprNode> {
   uint32_t size = 1;
   Origin origin;
   uint64_t hash = 0;
+  Filter variables = 0;
+  Filter buffers = 0;
   int64_t bits = 0;  ///< The value of an Int, the bit pattern of a Float.
   llvm::SmallVector<Expr, 2> operands;
 };
@@ -146,6 +159,8 @@ inline std::span<const Expr> Expr::operands() const { return {node_->operands.da
 inline std::optional<int64_t> Expr::as_int() const { return is(Op::Int) ? std::optional(node_->bits) : std::nullopt; }
 inline uint64_t Expr::hash() const { return node_->hash; }
 inline uint32_t Expr::size() const { return node_->size; }
+inline Filter Expr::variables() const { return node_->variables; }
+inline Filter Expr::buffers() const { return node_->buffers; }
 
 /// A variable. Constructing one with a name makes a new variable, unlike all others.
 class Var : public Expr {
@@ -192,6 +207,7 @@ class Buffer {
   bool defined() const { return info_ != nullptr; }
   const BufferInfo& operator*() const { return *info_; }
   const BufferInfo* operator->() const { return info_.get(); }
+  Filter filter() const { return filter_of(info_.get()); }
   bool operator==(const Buffer& other) const { return info_ == other.info_; }
 
  private:

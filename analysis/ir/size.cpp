@@ -2,31 +2,19 @@
 
 #include "analysis/base/limit.h"
 #include "analysis/base/text.h"
-#include "analysis/ir/visit.h"
 
 namespace heddle::ir {
-namespace {
-
-struct Tally {
-  uint64_t statements = 0;
-  uint64_t nodes = 0;
-
-  void add(const Stmt& stmt, uint64_t depth) {
-    for_each_expr(stmt, [&](const Expr& expr) { nodes += expr.defined() ? expr.size() : 0; });
-    if (++statements > kMaxStatements)
-      throw LimitExceeded(concat("a function has over ", kMaxStatements, " statements"));
-    if (nodes > kMaxFunctionSize) throw LimitExceeded(concat("a function has over ", kMaxFunctionSize, " operations"));
-    if (depth > kMaxStatementDepth) throw LimitExceeded(concat("statements nest over ", kMaxStatementDepth, " deep"));
-    for_each_child(stmt, [&](const Stmt& child) { add(child, depth + 1); });
-  }
-};
-
-}  // namespace
 
 uint64_t checked_size(const Stmt& body) {
-  Tally tally;
-  if (body.defined()) tally.add(body, 0);
-  return tally.statements + tally.nodes;
+  if (!body.defined()) return 0;
+  const Summary& size = body.summary();
+  if (size.statements > kMaxStatements)
+    throw LimitExceeded(concat("a function has over ", kMaxStatements, " statements"));
+  if (size.operations > kMaxFunctionSize)
+    throw LimitExceeded(concat("a function has over ", kMaxFunctionSize, " operations"));
+  if (size.height > kMaxStatementDepth)
+    throw LimitExceeded(concat("statements nest over ", kMaxStatementDepth, " deep"));
+  return size.statements + size.operations;
 }
 
 std::string shortened(std::string name) {

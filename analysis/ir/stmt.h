@@ -11,6 +11,15 @@ namespace heddle::ir {
 
 enum class StmtKind : uint8_t { For, Block, Store, If, Seq, Let, Allocate, While, Evaluate, Assert, Attr, Barrier };
 
+/// What a statement and all inside it come to. It is worked out when the statement is made.
+struct Summary {
+  uint32_t statements = 1;  ///< This and the next stop at their type's limit.
+  uint32_t operations = 0;
+  uint32_t height = 0;
+  Filter buffers = 0;  ///< Those that it names. It is full where a buffer is declared, whose shape may name any.
+  Filter sites = 0;    ///< The labels of its blocks, and the variables of its loops.
+};
+
 /// A shared, immutable statement, or none (the default). The kinds of statement are the plain structs below; to edit
 /// one, copy it, change the copy, and convert that to a new Stmt:
 ///
@@ -21,22 +30,38 @@ class Stmt {
  public:
   Stmt() = default;
   template <class Node, StmtKind Kind = Node::kKind>
-  Stmt(Node node) : node_(std::make_shared<const Node>(std::move(node))), kind_(Kind) {}  // NOLINT(*-explicit-*)
+  Stmt(Node node) : Stmt(std::make_unique<Holder<Node>>(std::move(node)), Kind) {}  // NOLINT(*-explicit-*)
 
   bool defined() const { return node_ != nullptr; }
   bool same(const Stmt& other) const { return node_ == other.node_; }
-  StmtKind kind() const { return kind_; }
+  StmtKind kind() const { return defined() ? node_->kind : StmtKind::Seq; }
   /// The node if it is of that kind, else null. It lives as long as any copy of this Stmt.
   template <class Node>
   const Node* as() const {
-    return kind_ == Node::kKind ? static_cast<const Node*>(node_.get()) : nullptr;
+    return defined() && node_->kind == Node::kKind ? &static_cast<const Holder<Node>&>(*node_).node : nullptr;
   }
+  const Summary& summary() const { return node_->summary; }
   /// That of a sequence is its first statement's.
   Origin origin() const;
 
  private:
-  std::shared_ptr<const void> node_;
-  StmtKind kind_ = StmtKind::Seq;
+  /// Like an expression's, its count is not atomic.
+  struct Head : llvm::RefCountedBase<Head> {
+    virtual ~Head() = default;
+
+    StmtKind kind = StmtKind::Seq;
+    Summary summary;
+  };
+  template <class Node>
+  struct Holder final : Head {
+    explicit Holder(Node&& held) : node(std::move(held)) {}
+
+    const Node node;
+  };
+
+  Stmt(std::unique_ptr<Head> head, StmtKind kind);
+
+  llvm::IntrusiveRefCntPtr<Head> node_;
 };
 
 /// The value of an annotation or attribute: a scalar (strings too), or else a list or a dict.
@@ -77,6 +102,7 @@ class Label {
 
   bool defined() const { return name_ != nullptr; }
   const std::string& name() const { return *name_; }
+  Filter filter() const { return filter_of(identity_.get()); }
   bool operator==(const Label& other) const { return identity_ == other.identity_; }
 
  private:

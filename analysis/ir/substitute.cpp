@@ -14,9 +14,12 @@ class Replacer {
   enum class Definitions : uint8_t { Keep, Renew };
 
   Replacer(const VarMap& values, BufferMap buffers, Definitions definitions = Definitions::Keep)
-      : values_(values), buffers_(std::move(buffers)), renew_(definitions == Definitions::Renew) {}
+      : values_(values), buffers_(std::move(buffers)), renew_(definitions == Definitions::Renew) {
+    for (const auto& replaced : buffers_) buffer_filter_ |= replaced.first.filter();
+  }
 
   Expr operator()(const Expr& expr) const {
+    if (keeps(expr)) return expr;
     return rewrite(expr, [&](const Expr& part) {
       if (part.is(Op::Var)) return value_of(part.var());
       if (buffers_.empty() || (!part.is(Op::Load) && !part.is(Op::Pointer))) return part;
@@ -27,25 +30,16 @@ class Replacer {
   }
 
   Stmt operator()(const Stmt& stmt) {
-    if (values_.empty() && !renew_ && is_apart(stmt)) return stmt;
+    if (values_.empty() && !renew_ && (!stmt.defined() || (stmt.summary().buffers & buffer_filter_) == 0)) return stmt;
     const Stmt head = map_exprs(replace_names(stmt), [&](const Expr& expr) { return (*this)(expr); });
     return map_children(head, [&](const Stmt& child) { return (*this)(child); });
   }
 
  private:
-  /// Whether it is a block of one store that names none of the buffers. Looking costs less than rewriting.
-  bool is_apart(const Stmt& stmt) const {
-    const auto* block = stmt.as<Block>();
-    const auto* store = block != nullptr ? block->body.as<Store>() : nullptr;
-    if (store == nullptr || block->init.defined() || !block->allocations.empty() || !block->matches.empty())
-      return false;
-    const auto is_replaced = [&](const Region& region) { return buffers_.contains(region.buffer); };
-    bool is_named = buffers_.contains(store->buffer) || llvm::any_of(block->reads, is_replaced) ||
-                    llvm::any_of(block->writes, is_replaced);
-    walk_exprs(stmt, [&](const Expr& part) {
-      is_named = is_named || ((part.is(Op::Load) || part.is(Op::Pointer)) && buffers_.contains(part.buffer()));
-    });
-    return !is_named;
+  /// Whether it surely has nothing to replace.
+  bool keeps(const Expr& expr) const {
+    if (!expr.defined()) return true;
+    return (expr.buffers() & buffer_filter_) == 0 && (expr.variables() == 0 || (values_.empty() && !renew_));
   }
 
   Expr value_of(const Var& var) const {
@@ -67,6 +61,11 @@ class Replacer {
 
   Buffer define(const Buffer& buffer) {
     if (buffers_.contains(buffer)) return use(buffer);
+    const auto is_kept = [&](const Expr& expr) { return keeps(expr); };
+    if (!renew_ && llvm::all_of(buffer->shape, is_kept) && llvm::all_of(buffer->strides, is_kept) &&
+        keeps(buffer->elem_offset)) {
+      return buffer;
+    }
     BufferInfo info = *buffer;
     for (Expr& extent : info.shape) extent = (*this)(extent);
     for (Expr& stride : info.strides) stride = (*this)(stride);
@@ -74,6 +73,7 @@ class Replacer {
     const bool unchanged = equal(info.shape, buffer->shape) && equal(info.strides, buffer->strides) &&
                            equal(info.elem_offset, buffer->elem_offset);
     if (unchanged && !renew_) return buffer;
+    buffer_filter_ |= buffer.filter();
     return buffers_[buffer] = Buffer(std::move(info));
   }
 
@@ -116,6 +116,7 @@ class Replacer {
   const VarMap& values_;
   VarMap renewed_;
   BufferMap buffers_;
+  Filter buffer_filter_ = 0;  ///< Of the keys of `buffers_`.
   bool renew_;
 };
 

@@ -73,12 +73,20 @@ Stmt map_fields(const Stmt& stmt, llvm::function_ref<Field(const Field&)> rewrit
   });
 }
 
-bool extend_path(const Stmt& stmt, StmtTest test, Path& path) {
+/// It looks only where all of `sites` may be.
+bool extend_path(const Stmt& stmt, StmtTest test, Filter sites, Path& path) {
+  if ((stmt.summary().sites & sites) != sites) return false;
   path.push_back(stmt);
   bool found = test(stmt);
-  for_each_child(stmt, [&](const Stmt& child) { found = found || extend_path(child, test, path); });
+  for_each_child(stmt, [&](const Stmt& child) { found = found || extend_path(child, test, sites, path); });
   if (!found) path.pop_back();
   return found;
+}
+
+Path find_site(const Stmt& root, Filter site, StmtTest test) {
+  Path path;
+  if (root.defined()) extend_path(root, test, site, path);
+  return path;
 }
 
 }  // namespace
@@ -163,6 +171,8 @@ Stmt rewrite_exprs(const Stmt& stmt, ExprRewriter rewrite) {
 bool uses(const Expr& expr, const Var& var) { return uses_any(expr, {&var, 1}); }
 
 bool uses_any(const Expr& expr, std::span<const Var> vars) {
+  const auto may_be_used = [&](const Var& var) { return (expr.variables() & filter_of(var.node())) != 0; };
+  if (!expr.defined() || std::none_of(vars.begin(), vars.end(), may_be_used)) return false;
   return contains(expr, [&](const Expr& part) {
     return part.is(Op::Var) && std::any_of(vars.begin(), vars.end(), [&](const Var& var) { return var.same(part); });
   });
@@ -184,18 +194,15 @@ std::vector<Var> vars_of(const Expr& expr) {
   return vars;
 }
 
-Path find_path(const Stmt& root, StmtTest test) {
-  Path path;
-  if (root.defined()) extend_path(root, test, path);
-  return path;
-}
+Path find_path(const Stmt& root, StmtTest test) { return find_site(root, 0, test); }
 
 Path find_loop(const Stmt& root, const Var& var) {
-  return find_path(root, [&](const Stmt& stmt) { return stmt.as<For>() != nullptr && stmt.as<For>()->var == var; });
+  return find_site(root, filter_of(var.node()),
+                   [&](const Stmt& stmt) { return stmt.as<For>() != nullptr && stmt.as<For>()->var == var; });
 }
 
 Path find_block(const Stmt& root, const Label& label) {
-  return find_path(root,
+  return find_site(root, label.filter(),
                    [&](const Stmt& stmt) { return stmt.as<Block>() != nullptr && stmt.as<Block>()->label == label; });
 }
 

@@ -240,6 +240,17 @@ TEST(Kept, StatementsThatMeet) {
   }
 }
 
+TEST(Kept, TheWholeFileGetsOneCommandLine) {
+  const std::string head = kImports + "N = 1000\n" + kProgram + kHelper +
+                           "import argparse\np = argparse.ArgumentParser()\n"
+                           "p.add_argument('--go', action='store_true')\nargs = p.parse_args()\n";
+  const std::string asked = "if args.go:\n" + indented(repeated(kSteps, 1));
+  Kept kept("a.py");
+  for (const std::string& rest : {repeated(kSteps, 4), std::string("assert not args.go or N == 1\n"), asked}) {
+    expect_as_fresh(kept, concat(head, asked, rest));
+  }
+}
+
 /// `HEDDLE_FUZZ=20` makes twenty times the edits.
 int fuzz_scale() {
   const char* scale = std::getenv("HEDDLE_FUZZ");
