@@ -32,15 +32,23 @@ Proof weaker(Proof a, Proof b) {
 }
 
 /// Where the script does not settle what is checked, a fault is only a warning, with a note on what Heddle chose.
-void excuse(Diagnostics& diagnostics, const Note& choice) {
-  for (Diagnostic& diagnostic : diagnostics) {
-    if (diagnostic.severity != Severity::Error || diagnostic.rule == "syntax-error" ||
-        diagnostic.rule == "internal-error") {
-      continue;
-    }
-    diagnostic.severity = Severity::Warning;
-    diagnostic.notes.push_back(choice);
+void excuse(Diagnostic& diagnostic, const Note& choice) {
+  if (diagnostic.severity != Severity::Error || diagnostic.rule == "syntax-error" ||
+      diagnostic.rule == "internal-error")
+    return;
+  diagnostic.severity = Severity::Warning;
+  diagnostic.notes.push_back(choice);
+}
+
+/// The choice that a fault of the schedule's program may come of.
+std::optional<Note> choice_behind(const Diagnostic& fault, const schedule::History& history) {
+  if (const schedule::Step* choice = schedule::own_choice(history)) {
+    return Note{"this may depend on what Heddle chose here", choice->origin};
   }
+  const auto vague = llvm::find_if(history.steps, [](const schedule::Step& step) { return step.form_may_differ; });
+  const auto is_blamed = [&](const schedule::Step& step) { return step.origin == fault.origin; };
+  if (vague == history.steps.end() || std::none_of(vague + 1, history.steps.end(), is_blamed)) return {};
+  return Note{"this may depend on how TVM writes the index of a dimension of one element here", vague->origin};
 }
 
 /// A script's names stand bare in an element or an expression, and may hold line breaks.
@@ -64,7 +72,9 @@ class Analyzer {
     analysis_.release = replay.releases.newest();
     analysis_.diagnostics = std::move(replay.diagnostics);
     for (tvm::Entry& replayed : replay.entries) analysis_.entries.push_back(check_entry(std::move(replayed)));
-    if (replay.command_line) excuse(analysis_.diagnostics, *replay.command_line);
+    for (Diagnostic& diagnostic : analysis_.diagnostics) {
+      if (replay.command_line) excuse(diagnostic, *replay.command_line);
+    }
     if (const std::optional<std::string> failure = contain([&] { advise(source); }))
       analysis_.diagnostics.push_back(internal_error("what might be simpler", *failure, {}));
     for (Diagnostic& diagnostic : analysis_.diagnostics) {
@@ -133,12 +143,14 @@ class Analyzer {
         // TVM needs some extents to be numbers, which they may well be in the script's calls.
         std::erase_if(outcome.diagnostics,
                       [&](const Diagnostic& found) { return entry.has_assumed_sizes && found.rule == "tvm-refuses"; });
-        const schedule::Step* choice = schedule::own_choice(subject.history);
-        if (choice != nullptr)
-          excuse(outcome.diagnostics, {"this may depend on what Heddle chose here", choice->origin});
-        for (Diagnostic& diagnostic : outcome.diagnostics) set_site(diagnostic.origin, subject);
-        refuted =
-            refuted || has_error(outcome.diagnostics) || (outcome.proof == arith::Truth::Refuted && choice == nullptr);
+        bool is_sure = true;
+        for (Diagnostic& diagnostic : outcome.diagnostics) {
+          const std::optional<Note> choice = choice_behind(diagnostic, subject.history);
+          if (choice) excuse(diagnostic, *choice);
+          is_sure = is_sure && !choice;
+          set_site(diagnostic.origin, subject);
+        }
+        refuted = refuted || has_error(outcome.diagnostics) || (outcome.proof == arith::Truth::Refuted && is_sure);
         proved = proved && outcome.proof == arith::Truth::Proved;
         checked.diagnostics = outcome.diagnostics;
         checked.lowered = std::move(outcome.lowered);

@@ -90,7 +90,7 @@ void Call::commit(ir::Stmt body) {
 }
 
 void Call::commit(ir::Function after) {
-  schedule_.apply({primitive_, origin_, function_, std::move(after)});
+  schedule_.apply({primitive_, origin_, function_, std::move(after), form_may_differ_});
   steps_.clear();
   for (Finding& finding : findings_) schedule_.report(std::move(finding));
 }

@@ -62,6 +62,9 @@ class Call {
   std::optional<arith::Assignment> counterexample(const ir::Expr& claim, const arith::Facts& facts,
                                                   std::string_view precondition);
 
+  /// See `Step::form_may_differ`.
+  void form_may_differ() { form_may_differ_ = true; }
+
   /// Ends the call, with `body` as the function's new body.
   void commit(ir::Stmt body);
   /// The same for a call that also changes the parameters.
@@ -77,6 +80,7 @@ class Call {
   std::vector<const Step*> steps_;  ///< Until `commit`.
   size_t steps_surveyed_ = 0;
   std::vector<Finding> findings_;
+  bool form_may_differ_ = false;
 };
 
 }  // namespace heddle::schedule

@@ -40,6 +40,8 @@ struct Step {
   Origin origin;          ///< The call.
   size_t function = 0;    ///< Which of the module's functions it changed.
   Snapshot after;
+  /// Whether TVM may write its indices in another form, of which later steps could make another program.
+  bool form_may_differ = false;
 };
 
 /// Every state that a schedule has been in. The states share all that they have in common.

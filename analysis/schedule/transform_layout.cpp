@@ -229,6 +229,17 @@ void warn_of_reversed_index(Call& call, const BlockSite& owner, const ir::Buffer
   }
 }
 
+/// Whether the map computes with an index that has one value. TVM simplifies some of those away, and keeps others.
+bool computes_with_unit(const IndexMap& map, const ir::Buffer& buffer) {
+  for (size_t dim = 0; dim < map.inputs.size(); ++dim) {
+    const auto computes = [&](const Expr& output) {
+      return !output.is(ir::Op::Var) && ir::uses(output, map.inputs[dim]);
+    };
+    if (buffer->shape[dim].is_int(1) && std::any_of(map.outputs.begin(), map.outputs.end(), computes)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void transform_layout(Schedule& schedule, Origin origin, const BlockHandle& handle, const ir::Buffer& buffer,
@@ -248,6 +259,7 @@ void transform_layout(Schedule& schedule, Origin origin, const BlockHandle& hand
   const bool is_trusted = options.assume_injective || call.releases().within(Releases::until(9));
   check_overlap(call, buffer, image, is_trusted);
   warn_of_reversed_index(call, owner, buffer, map);
+  if (computes_with_unit(map, buffer)) call.form_may_differ();
   ir::BufferInfo info = *buffer;
   info.shape = image.shape();
   info.strides.clear();

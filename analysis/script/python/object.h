@@ -59,6 +59,9 @@ class Object {
   /// The integer that it stands for in `int(x)`, `range(x)` or `items[x]`.
   virtual std::optional<int64_t> index(Interpreter&) { return {}; }
 
+  /// `this is other`, for what is made anew each time that the script names it.
+  virtual std::optional<Truth> is(Interpreter&, Object& /*other*/) { return {}; }
+
   /// Whether `and`, `or`, `not`, `if`-`else` expressions and chained comparisons on it build values, by the next two
   /// methods and `unary`, instead of asking for its truth.
   virtual bool symbolic(Interpreter&) { return false; }

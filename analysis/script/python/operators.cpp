@@ -40,6 +40,10 @@ Truth same_object(Interpreter& vm, Value left, Value right) {
   const bool unshared =
       left.is_float() || (left.is_int() && (left.as_int() < kSmallestShared || left.as_int() > kLargestShared));
   if (left.identical(right) && !unshared) return true;
+  if (left.object() != nullptr && right.object() != nullptr) {
+    if (const std::optional<Truth> answer = left.object()->is(vm, *right.object())) return *answer;
+    if (const std::optional<Truth> answer = right.object()->is(vm, *left.object())) return *answer;
+  }
   // Whether equal numbers, strings or tuples are one object is CPython's choice.
   const bool immutable = unshared || left.as<Str>() != nullptr || left.as<Tuple>() != nullptr;
   if (!immutable || type_name(left) != type_name(right) || equal(vm, left, right).no()) return false;

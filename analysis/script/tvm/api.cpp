@@ -5,6 +5,7 @@
 
 #include "analysis/base/text.h"
 #include "analysis/script/python/containers.h"
+#include "analysis/script/python/function.h"
 #include "analysis/script/python/library/library.h"
 #include "analysis/script/python/operations.h"
 #include "analysis/script/tvm/builder.h"
@@ -177,10 +178,15 @@ class ForeignValue final : public python::Object {
   }
   python::Truth truth(Interpreter& vm) override { return vm.unknown(std::string(family_.reason)); }
   std::optional<Value> compare(Interpreter& vm, python::CompareOp, Value) override { return truth(vm).value(); }
+  std::optional<python::Truth> is(Interpreter& vm, python::Object&) override { return truth(vm); }
   std::optional<std::string> key(Interpreter&) override { return {}; }
 
   std::optional<Value> call(python::Call& call) override {
     Run& run = Run::of(call.vm);
+    // A function that Relax parses is not Python's to run.
+    for (const Value argument : family_.meaning == "tvm.script.relax" ? call.values() : Values()) {
+      if (const auto* function = argument.as<python::Function>()) run.called.insert(function->definition());
+    }
     run.wants->advise(std::string(family_.reason), std::string(family_.help));
     Unknown* cause = run.opaque(std::string(family_.reason));
     // The other families are ways to write a program, which is then missing from the replay.
@@ -313,6 +319,15 @@ std::optional<Value> Api::get_attribute(Interpreter& vm, std::string_view name) 
   return member(Run::of(vm), name, "AttributeError");
 }
 
+std::optional<python::Truth> Api::is(Interpreter& vm, python::Object& other) {
+  const auto* peer = Value(&other).as<Api>();
+  if (peer == nullptr) return {};
+  if (peer->path_ == path_) return true;
+  if (last_part(peer->meaning_) != last_part(meaning_)) return false;
+  // Two spellings of one meaning may be two functions.
+  return vm.unknown("the identity of TVM's functions is not modelled");
+}
+
 std::optional<Value> Api::call(python::Call& call) {
   const Binding* binding = find_binding(meaning_);
   if (binding == nullptr) return call.vm.call(unknown_member(Run::of(call.vm), meaning_, path_), call);
@@ -348,7 +363,11 @@ std::optional<bool> Api::has_instance(Interpreter& vm, Value value) {
   const bool is_told = is_expr || python::is_plain(value) || as_tensor(value) != nullptr;
   if (meaning_ == "tvm.ir.PrimExpr" && is_told) return is_expr;
   if (meaning_ == "tir.BufferLoad" && expr != nullptr) return !is_expr;
+  // TVM folds only some operations on the types that are not those of indices.
+  const bool is_folded_alike = !is_expr || !expr->expr.as_int() || expr->expr.type().is_bool() ||
+                               expr->expr.type() == ir::kInt32 || expr->expr.type() == ir::kInt64;
   for (const auto& [name, op] : kLeafClasses) {
+    if (name == meaning_ && op == ir::Op::Int && !is_folded_alike) return {};
     if (name == meaning_ && (is_told || expr != nullptr)) return is_expr && expr->expr.is(op);
   }
   for (const KnownClass& known : kClasses) {

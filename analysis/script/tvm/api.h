@@ -25,6 +25,7 @@ class Api final : public python::Object {
   std::optional<Value> call(python::Call& call) override;
   std::optional<Value> get_item(Interpreter& vm, Value index) override;
   std::optional<bool> has_instance(Interpreter& vm, Value value) override;
+  std::optional<python::Truth> is(Interpreter& vm, python::Object& other) override;
   std::optional<std::string> key(Interpreter&) override { return "tvm:" + meaning_; }
 
  private:

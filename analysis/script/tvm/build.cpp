@@ -51,7 +51,9 @@ std::string word_after(std::string_view text, std::string_view key) {
   return std::string(text.substr(0, text.find_first_of("\" ,}")));
 }
 
-BuildCall parse_target(std::string_view text) {
+constexpr std::array kCustomOptions = std::to_array<const char*>({"keys", "max_num_threads", "thread_warp_size"});
+
+BuildCall parse_plain_target(std::string_view text) {
   if (text.starts_with("nvidia/")) {
     const auto* const tag = std::find_if(
         kTags.begin(), kTags.end(), [&](const auto& row) { return text.find(row.first) != std::string_view::npos; });
@@ -59,6 +61,12 @@ BuildCall parse_target(std::string_view text) {
   }
   const std::string kind = word_after(text, text.starts_with('{') ? "\"kind" : "");
   return {.target = kind, .arch = kind == "cuda" ? word_after(text, "arch") : ""};
+}
+
+BuildCall parse_target(std::string_view text) {
+  BuildCall target = parse_plain_target(text);
+  for (const char* option : kCustomOptions) target.is_customized |= text.find(option) != std::string_view::npos;
+  return target;
 }
 
 std::string text_under(Interpreter& vm, const python::Dict& dict, const std::string& key) {
@@ -81,6 +89,7 @@ BuildCall to_target(Invocation& in, std::string_view parameter) {
   if (const std::string arch = text_under(in.vm, *dict, "arch"); target.target == "cuda" && !arch.empty()) {
     target.arch = arch;
   }
+  for (const char* option : kCustomOptions) target.is_customized |= dict->find(in.vm, in.vm.string(option)).has_value();
   return target;
 }
 
@@ -246,9 +255,10 @@ std::optional<Value> TargetValue::get_attribute(Interpreter& vm, std::string_vie
     return vm.make<Record>("TargetKind", Record::Fields{{"name", vm.string(target.target)}});
   }
   if (name == "target_name" && !target.target.empty()) return vm.string(target.target);
-  if (name == "keys" && target.target == "cuda") return vm.list({vm.string("cuda"), vm.string("gpu")});
+  const bool is_plain_cuda = target.target == "cuda" && !target.is_customized;
+  if (name == "keys" && is_plain_cuda) return vm.list({vm.string("cuda"), vm.string("gpu")});
   for (const auto& [limit, value] : kCudaLimits) {
-    if (name == limit && target.target == "cuda") return Value::integer(value);
+    if (name == limit && is_plain_cuda) return Value::integer(value);
   }
   if (name == "arch" && !target.arch.empty()) return vm.string(target.arch);
   if (name == "attrs" && !attributes.is_none()) return attributes;

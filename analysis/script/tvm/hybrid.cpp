@@ -16,6 +16,7 @@
 #include "analysis/script/python/runtime.h"
 #include "analysis/script/tvm/api.h"
 #include "analysis/script/tvm/builder.h"
+#include "analysis/script/tvm/target.h"
 #include "analysis/script/tvm/te_values.h"
 
 namespace heddle::tvm {
@@ -99,9 +100,8 @@ class HybridReader {
                 return wrap(in.vm, tensor->buffer()->shape[0]);
               }));
     scope.set(vm_, "max_num_threads", method(vm_, "max_num_threads(allow_none=)", [](const Invocation& in) {
-                const bool is_cuda = !in.run.targets.empty() && in.run.targets.back().target == "cuda";
-                if (!is_cuda) unmodelled(in.vm, "max_num_threads outside a CUDA target");
-                return Value::integer(1024);
+                if (in.run.targets.empty()) unmodelled(in.vm, "max_num_threads outside any \"with target\"");
+                return python::get_attribute(in.vm, in.vm.make<TargetValue>(in.run.targets.back()), "max_num_threads");
               }));
     return scope;
   }

@@ -25,8 +25,9 @@ struct Trace;
 /// A call of `tvm.build` or `tvm.compile`.
 struct BuildCall {
   Origin origin;
-  std::string target;  ///< Its kind: "cuda", "llvm". Empty if the script does not decide it.
-  std::string arch;    ///< "sm_80", if the target names one.
+  std::string target;          ///< Its kind: "cuda", "llvm". Empty if the script does not decide it.
+  std::string arch;            ///< "sm_80", if the target names one.
+  bool is_customized = false;  ///< Whether the target may have keys or limits of its own.
 };
 
 /// A module to check: what one build call is given (with the steps that led to it, if any), the last state of a

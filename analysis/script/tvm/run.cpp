@@ -17,6 +17,7 @@
 #include "analysis/script/tvm/expression.h"
 #include "analysis/script/tvm/program.h"
 #include "analysis/script/tvm/schedule.h"
+#include "analysis/script/tvm/te_values.h"
 #include "analysis/script/tvm/tracer.h"
 #include "analysis/script/tvm/unfollowed.h"
 #include "analysis/script/tvm/wants.h"
@@ -32,6 +33,8 @@ constexpr size_t kMaxCallNotes = 8;
 constexpr std::array<std::string_view, 5> kFaultsOfAssuming = {"python-error", "invalid-argument", "type-mismatch",
                                                                "invalid-tvmscript", "assertion-failed"};
 
+constexpr std::array<std::string_view, 3> kRaisedByChecks = {"AssertionError", "ValueError", "RuntimeError"};
+
 Diagnostic describe(const python::Exception& exception) {
   if (exception.diagnostic) return *exception.diagnostic;
   const std::string detail = exception.message.substr(0, exception.message.find_first_of("\r\n"));
@@ -41,6 +44,19 @@ Diagnostic describe(const python::Exception& exception) {
   }
   return {
       .rule = "python-error", .message = concat("this raises ", exception.type, suffix), .origin = exception.origin};
+}
+
+bool is_named_as_test(const python::Function& function) { return function.name().starts_with("test_"); }
+
+bool is_program(Value value) {
+  return value.as<Followed>() != nullptr || value.as<Program>() != nullptr || value.as<TensorValue>() != nullptr;
+}
+
+bool is_of_tvm(Value value) {
+  const auto* api = value.as<Api>();
+  if (api == nullptr)
+    return value.as<ExprValue>() != nullptr || (value.unknown() != nullptr && is_foreign(*value.unknown()));
+  return !api->meaning().starts_with("pytest") && !api->meaning().starts_with("tvm.testing") && api->meaning() != "tvm";
 }
 
 /// For what is reported only the first time.
@@ -191,10 +207,23 @@ void Run::add(Diagnostic diagnostic, const std::vector<python::CallSite>& stack)
 
 void Run::report(Diagnostic diagnostic) { add(std::move(diagnostic), vm.stack()); }
 
+Unknown* Run::doubt_test_of_tvm(const python::Exception& exception, const Diagnostic& fault) {
+  const auto is_in_test = [](const python::CallSite& site) {
+    return site.function != nullptr && is_named_as_test(*site.function);
+  };
+  // A missing name or argument is a fault whatever TVM does.
+  const bool is_verdict = exception.diagnostic || is_one_of(exception.type, kRaisedByChecks);
+  if (handled_ != Handled::Tvm || !is_verdict || llvm::none_of(exception.stack, is_in_test)) return nullptr;
+  return vm.make<Unknown>(concat("this test is about TVM itself, and with Heddle's model of that, ", fault.message),
+                          fault.origin);
+}
+
 Unknown* Run::report_uncaught(const python::Exception& exception) {
   Diagnostic diagnostic = describe(exception);
   Unknown* doubt = exception.guessed;
   if (doubt == nullptr && is_one_of(diagnostic.rule, kFaultsOfAssuming)) doubt = wants->doubt(diagnostic);
+  if (doubt == nullptr && is_one_of(diagnostic.rule, kFaultsOfAssuming))
+    doubt = doubt_test_of_tvm(exception, diagnostic);
   for (const Followed* changed : schedules_) {
     const schedule::Step* choice = changed->own_choice();
     if (doubt != nullptr || choice == nullptr || !is_one_of(diagnostic.rule, kFaultsOfAssuming)) continue;
@@ -299,6 +328,7 @@ void Run::class_defined(Interpreter&, python::Class& type) { read_methods(*this,
 
 void Run::function_called(Interpreter&, python::Function& function, const python::Call& call) {
   called.insert(function.definition());
+  if (is_named_as_test(function)) handled_ = Handled::Python;
   const auto is_open = [&](Value argument) {
     const auto* size = argument.as<ExprValue>();
     return argument.unknown() != nullptr || (size != nullptr && is_assumed(size->expr));
@@ -335,6 +365,12 @@ void Run::unknown_called(Interpreter&, Unknown& callee, const python::Call& call
 void Run::evaluated(Interpreter&, const syntax::Expr& expr, Value value) {
   if (tracer && expr.origin.known() && expr.origin.file == 0) tracer->saw(expr.origin, value, false);
   wants->evaluated(expr, value);
+  if (handled_ == Handled::Program) return;
+  if (is_program(value) || builder != nullptr) {
+    handled_ = Handled::Program;
+  } else if (is_of_tvm(value)) {
+    handled_ = Handled::Tvm;
+  }
 }
 
 void Run::assigned(Interpreter&, const syntax::Name& name, Value value) {

@@ -170,6 +170,8 @@ class Run final : public python::Host {
   Origin reached(Origin origin, Origin from) const;
   /// Returns whether the cause counts against the entry at hand.
   bool add_hint(std::string_view what, const Unknown& cause);
+  /// Null unless the fault is in a test of TVM's own expressions or names, which are modelled only for schedules' sake.
+  Unknown* doubt_test_of_tvm(const python::Exception& exception, const Diagnostic& fault);
   void add(Diagnostic diagnostic, const std::vector<python::CallSite>& stack);
 
   Diagnostics diagnostics_;
@@ -187,6 +189,8 @@ class Run final : public python::Host {
   size_t first_program_ = 0;
   bool hides_program_ = false;
   bool leaves_unchecked_ = false;
+  /// What the test that was last called has handled. Each kind hides those before it.
+  enum class Handled : uint8_t { Python, Tvm, Program } handled_ = Handled::Program;
 
  public:
   Interpreter vm;  ///< Last, for its objects refer to the rest.

@@ -263,6 +263,8 @@ def _pooled(data, window, pool_type, stem, count):
     folded = _tabulate(window.shape(data), lambda at: fold(data(*window.read(at, offsets)), axis=offsets), name, name)
     if pool_type == "max":
         return folded
+    if data.dtype in ("int8", "uint8", "int16", "uint16"):
+        raise NotImplementedError("a mean of narrow integers, whose type differs between releases")
     return _tabulate(
         folded.shape, lambda at: tir.div(folded(*at), tir.Cast(data.dtype, count(at))), stem + "_avg", "elemwise"
     )

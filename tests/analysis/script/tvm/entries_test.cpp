@@ -45,6 +45,28 @@ TEST(Entries, TheModuleGetsOtherArgumentsOnlyIfItsDefaultsMakeNoSchedule) {
   EXPECT_EQ(steps(with_switch, "if a.go:\n  sch.reorder(j, i)\n  raise ValueError()"), 0);
 }
 
+TEST(Entries, ATestOfTvmItselfIsNotRefuted) {
+  const Replay replay = check_schedule(R"(
+from tvm.script import relax as R
+def test_folding():
+    made = tvm.tir.const(1, "int32").astype("float32")
+    assert made.dtype == "int32"  # expect: not-analyzed about TVM itself
+def test_extent():
+    sch = tvm.tir.Schedule(scale)
+    assert sch.get(sch.get_loops("shift")[1]).extent == 5  # expect: assertion-failed
+def test_python():
+    assert len([1]) == 2  # expect: assertion-failed
+def test_identity():
+    assert tvm.tir.Schedule is tvm.tir.Schedule and tvm.tir.Schedule is not tvm.build
+@R.function
+def graph():
+    return tvm.build(tvm.tir.max(1))
+)");
+  EXPECT_THAT(statuses(replay), ElementsAre("<module> complete", "test_folding partial", "test_extent raises",
+                                            "test_python raises", "test_identity complete"));
+  EXPECT_EQ(replay.entries[4].assertions.held, 1);
+}
+
 TEST(Entries, AreFoundByNormalizedNames) {
   const Replay replay = check_schedule(
       "def \uFB01rst():\n  return tvm.tir.Schedule(scale)\n"

@@ -277,6 +277,8 @@ assert sch.get(loops[0][0]).kind == tir.ForKind.SERIAL
 assert [name.name_hint for name in sch.mod.functions] == ["main"]
 assert tir.schedule.analysis.is_output_block(sch, blocks[0]) and not tir.schedule.analysis.has_block(sch, "X")
 assert tvm.target.Target("cuda").attrs.get("max_num_threads") == 1024
+assert tvm.target.Target({"kind": "cuda", "max_num_threads": 512}).max_num_threads == 512
+assert "mine" in tvm.target.Target("cuda -keys=mine").keys
 )"));
   EXPECT_THAT(statuses(replay), ElementsAre("<module> complete"));
   EXPECT_EQ(replay.entries[0].assertions.held, 11);
