@@ -1,5 +1,8 @@
 #include "analysis/access/accesses.h"
 
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/SaveAndRestore.h>
+
 #include "analysis/access/context.h"
 #include "analysis/arith/simplify.h"
 #include "analysis/ir/build.h"
@@ -43,7 +46,10 @@ class AccessWalker {
       report(AccessKind::Opaque, expr[0].buffer(), {}, facts, expr[0].origin());
       return;
     }
-    for (size_t i = 0; i < expr.operands().size(); ++i) walk(expr[i], facts_at_operand(expr, i, facts));
+    for (size_t i = 0; i < expr.operands().size(); ++i) {
+      const llvm::SaveAndRestore<Expr> side(selected_, selected_at_operand(expr, i, facts));
+      walk(expr[i], facts_at_operand(expr, i, facts));
+    }
     if (expr.is(Op::Load)) report(AccessKind::Read, expr.buffer(), expr.operands(), facts, expr.origin());
     if (expr.is(Op::Pointer)) report(AccessKind::Opaque, expr.buffer(), {}, facts, expr.origin());
   }
@@ -57,16 +63,33 @@ class AccessWalker {
     return facts;
   }
 
+  Expr selected_at_operand(const Expr& expr, size_t index, const Facts& facts) const {
+    if (!expr.is(Op::Select) || index == 0 || !expr[0].type().is_scalar()) return selected_;
+    const Expr test = arith::simplify(expr[0], facts);
+    const auto makes_vector = [&](const ir::Stmt& stmt) {
+      const auto* loop = stmt.as<ir::For>();
+      return loop != nullptr && loop->kind == ir::LoopKind::Vectorized && ir::uses(test, loop->var);
+    };
+    if (llvm::any_of(path_, makes_vector)) return selected_;
+    const Expr side = index == 1 ? expr[0] : ir::logical_not(expr[0]);
+    return selected_.defined() ? ir::logical_and(selected_, side) : side;
+  }
+
   void report(AccessKind kind, const ir::Buffer& buffer, std::span<const Expr> indices, const Facts& facts,
               Origin origin) {
-    Access access{
-        .kind = kind, .buffer = buffer, .facts = facts, .path = path_, .origin = origin.or_else(path_.back().origin())};
+    Access access{.kind = kind,
+                  .buffer = buffer,
+                  .facts = facts,
+                  .path = path_,
+                  .origin = origin.or_else(path_.back().origin()),
+                  .selected = selected_};
     for (const Expr& index : indices) access.indices.push_back(arith::simplify(index, facts));
     visit_(access);
   }
 
   llvm::function_ref<void(const Access&)> visit_;
   ir::Path path_;
+  Expr selected_;
 };
 
 }  // namespace

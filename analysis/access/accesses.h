@@ -20,6 +20,8 @@ struct Access {
   arith::Facts facts;              ///< Loops, guards and predicates, and the conditions of `if_then_else`.
   std::span<const ir::Stmt> path;  ///< From the root to the statement; valid during the visit only.
   Origin origin;
+  /// None, or that each `Select` around it takes its side. TVM evaluates only that side, but for vectors.
+  ir::Expr selected;
 };
 
 /// Visits the accesses under `root` in order of execution, given the facts at `root`.

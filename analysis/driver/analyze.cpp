@@ -62,9 +62,17 @@ class Analyzer {
  public:
   explicit Analyzer(const Options& options) : options_(options), prover_(options.cancellation) {}
 
-  Analysis run(const Source& source, bool guesses_imports = false) {
+  Analysis run(const Source& source, bool guesses_imports = false, bool tries_arguments = true) {
     tvm::Replay replay = tvm::replay(
-        source, {options_.release, options_.traces, options_.imports, options_.candidates, guesses_imports}, prover_);
+        source,
+        {options_.release, options_.traces, options_.imports, options_.candidates, guesses_imports, tries_arguments},
+        prover_);
+    if (replay.command_line) {
+      // Other arguments must not hide an error that the defaults have.
+      Analysis by_default = Analyzer(options_).run(source, guesses_imports, /*tries_arguments=*/false);
+      by_default.footprint.load = replay.footprint.load;
+      if (has_error(by_default.diagnostics)) return by_default;
+    }
     analysis_.imports = std::move(replay.imports);
     analysis_.trace = std::move(replay.trace);
     analysis_.releases = replay.releases;

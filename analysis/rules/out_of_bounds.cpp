@@ -21,7 +21,7 @@ namespace {
 constexpr std::array kOutOfBoundPages = std::to_array<RuleInfo>({
     {"out-of-bounds", Severity::Error, "An access is outside its buffer",
      "Each index must stay within its own dimension. The witness is an iteration at which one does not. If the "
-     "unscheduled program has the fault at only some sizes, it is a warning.",
+     "unscheduled program has the fault at only some sizes, it is a warning. So is a read on the side that a `Select` does not take, unless it is vectorized.",
      &kImports, R"py(
 A = te.placeholder((64,), name="A")
 B = te.compute((64,), lambda i: A[i + 1] - A[i], name="B")
@@ -109,6 +109,19 @@ Fault describe(const Access& access, const arith::Verdict& verdict) {
   return fault;
 }
 
+/// The fault of an access that overruns, as seen from where a `Select` takes its side.
+Fault describe_selected(Access access, const arith::Verdict& overrun, arith::Prover& prover) {
+  access.facts = access.facts.assuming(access.selected);
+  if (const arith::Verdict taken = stays_inside(access, prover); taken.refuted()) return describe(access, taken);
+  Fault fault = describe(access, overrun);
+  fault.key += " unselected";
+  fault.diagnostic.severity = Severity::Warning;
+  fault.diagnostic.notes.push_back(
+      {"the Select may not take this side there, but evaluates both once it is vectorized"});
+  fault.diagnostic.help = "write if_then_else, which evaluates only the side that it takes";
+  return fault;
+}
+
 /// Whether the function may end early, so that a statement is not known to be reached.
 bool may_return(const ir::Function& function) {
   static constexpr std::array kExits =
@@ -175,12 +188,13 @@ Faults check_bounds(State& state) {
     check_divisors(access, state.prover(), faults);
     const arith::Verdict verdict = stays_inside(access, state.prover());
     if (verdict.proved()) return;
-    Fault fault = describe(access, verdict);
+    const bool is_selected = verdict.refuted() && access.selected.defined();
+    Fault fault = is_selected ? describe_selected(access, verdict, state.prover()) : describe(access, verdict);
     const auto repeats = [&](const Fault& other) {
       return other.key == fault.key && other.diagnostic.rule == fault.diagnostic.rule;
     };
     if (std::any_of(faults.begin(), faults.end(), repeats)) return;
-    if (verdict.refuted() && is_harmless(access, state)) {
+    if (fault.diagnostic.severity == Severity::Error && is_harmless(access, state)) {
       fault.diagnostic.severity = Severity::Warning;
       fault.diagnostic.notes.push_back({"the buffer happens to have room for it where it is allocated"});
     }

@@ -59,6 +59,7 @@ class Planner {
     }
     Operation op = *stage.op;
     if (!inlined_.empty()) map_exprs(op, [&](const Expr& expr) { return with_inlined(expr); });
+    if (!inlined_.empty() && op.external.is_hybrid) inline_into(op.external);
     if (stage.attachment.kind == Place::Inline) {
       const std::string why = why_not_inlined(op);
       if (why.empty()) {
@@ -93,13 +94,36 @@ class Planner {
     });
   }
 
+  /// The statement then reads the tensors themselves.
+  void inline_into(Extern& hybrid) const {
+    ir::BufferMap tensors;
+    for (size_t i = 0; i < hybrid.inputs.size(); ++i) tensors[hybrid.buffers[i]] = hybrid.inputs[i].buffer();
+    const ir::Stmt body = ir::replace_buffers(hybrid.body, tensors);
+    hybrid.body = ir::rewrite(body, [&](const ir::Stmt& stmt) {
+      return ir::map_exprs(stmt, [&](const Expr& expr) { return with_inlined(expr); });
+    });
+    hybrid.buffers.erase(hybrid.buffers.begin(), hybrid.buffers.begin() + std::ssize(hybrid.inputs));
+    std::vector<Tensor> reached = std::exchange(hybrid.inputs, {});
+    for (size_t i = 0; i < reached.size(); ++i) {
+      const auto found = inlined_.find(reached[i].buffer());
+      if (found == inlined_.end()) {
+        hybrid.buffers.insert(hybrid.buffers.begin() + std::ssize(hybrid.inputs), reached[i].buffer());
+        hybrid.inputs.push_back(reached[i]);
+        continue;
+      }
+      for (const Tensor& input : found->second.inputs) {
+        if (!llvm::is_contained(reached, input)) reached.push_back(input);
+      }
+    }
+  }
+
   std::string why_not_inlined(const Operation& op) const {
     if (op.kind != OperationKind::Compute) return "is not an expression";
     if (op.reduction) return "is a reduction";
     if (op.outputs.size() > 1) return "has several outputs";
     for (const StageId id : schedule_.stages()) {
       const Operation& reader = *schedule_[id].op;
-      if (reader.kind != OperationKind::Compute && has_output_in(op, reader.inputs)) {
+      if (reader.kind != OperationKind::Compute && !reader.external.is_hybrid && has_output_in(op, reader.inputs)) {
         return concat(quote(reader.name), " needs as a buffer");
       }
     }

@@ -104,20 +104,19 @@ class QuirkFinder {
           .diagnostic.notes.push_back({"it is changed here", *stage.lost_relation});
     }
     if (stage.op->external.is_hybrid) {
-      check_hybrid_variables(stage);
+      check_hybrid_threads(stage);
       check_hybrid_splits(stage);
     }
     check_attachment(stage);
   }
 
-  /// TVM keeps a hybrid script's variables in global memory.
-  void check_hybrid_variables(const Stage& stage) {
+  void check_hybrid_threads(const Stage& stage) {
     const auto bound = llvm::find_if(stage.marks, [](const AxisMarks& marks) { return marks.thread.has_value(); });
-    const auto is_global = [](const ir::Stmt& stmt) {
-      const auto* allocation = stmt.as<ir::Allocate>();
-      return stmt.as<ir::Let>() != nullptr || (allocation != nullptr && allocation->buffer->scope == "global");
-    };
-    if (bound == stage.marks.end() || !ir::contains(stage.op->external.body, is_global)) return;
+    for (const AxisMarks& marks : stage.marks) {
+      if (!marks.thread || ir::parse_thread_axis(marks.thread->thread)->level != ir::ThreadLevel::Virtual) continue;
+      add("TVM cannot bind a loop of a hybrid script to a virtual thread", marks.origin, "leave it a plain loop");
+    }
+    if (bound == stage.marks.end() || !has_global_variables(stage.op->external.body)) return;
     add(concat("TVM cannot keep the variables of the hybrid script ", quote(stage.name()), " in a GPU's thread"),
         bound->origin, R"(hold each in a buffer, as in allocate((1,), "float32", "local"))")
         .only_in_build = true;

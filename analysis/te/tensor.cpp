@@ -192,6 +192,13 @@ void map_exprs(Operation& op, llvm::function_ref<ir::Expr(const ir::Expr&)> rewr
   llvm::for_each(op.call.scalars, change);
 }
 
+bool has_global_variables(const ir::Stmt& body) {
+  return ir::contains(body, [](const ir::Stmt& stmt) {
+    const auto* allocation = stmt.as<ir::Allocate>();
+    return stmt.as<ir::Let>() != nullptr || (allocation != nullptr && allocation->buffer->scope == "global");
+  });
+}
+
 ir::Stmt fold_step(const Reducer& reducer, std::span<const ir::Buffer> accumulators, std::span<const ir::Expr> indices,
                    std::span<const ir::Expr> terms, Origin origin) {
   const size_t count = accumulators.size();

@@ -166,6 +166,9 @@ void for_each_read(const Operation& op, llvm::function_ref<void(const ir::Region
 /// Rewrites each expression that is over the operation's axes.
 void map_exprs(Operation& op, llvm::function_ref<ir::Expr(const ir::Expr&)> rewrite);
 
+/// Whether the body of a hybrid script has a variable or a buffer that TVM keeps in global memory.
+bool has_global_variables(const ir::Stmt& body);
+
 /// One step of a reduction: each accumulator, at `indices`, takes in its term.
 ir::Stmt fold_step(const Reducer& reducer, std::span<const ir::Buffer> accumulators, std::span<const ir::Expr> indices,
                    std::span<const ir::Expr> terms, Origin origin);

@@ -157,12 +157,30 @@ class Translator {
     declared.insert(declared.begin(), found->second);
   }
 
+  /// Whether the placeholder is an argument of hybrid scripts that do not read it, and of nothing else.
+  bool is_only_passed(const ir::Buffer& input) const {
+    bool is_passed = false;
+    bool is_read = false;
+    for (const Nest& nest : plan_.nests) {
+      const Extern& hybrid = nest.op.external;
+      if (!hybrid.is_hybrid) for_each_read(nest.op, [&](const ir::Region& read) { is_read |= read.buffer == input; });
+      for (size_t i = 0; hybrid.is_hybrid && i < hybrid.inputs.size(); ++i) {
+        if (hybrid.inputs[i].buffer() != input) continue;
+        is_passed = true;
+        ir::walk_exprs(hybrid.body, [&](const Expr& expr) {
+          is_read |= expr.is(ir::Op::Load) && expr.buffer() == hybrid.buffers[i];
+        });
+      }
+    }
+    return is_passed && !is_read;
+  }
+
   void require_parameter(const ir::Buffer& input) {
     const auto [found, is_new] = buffers_.try_emplace(input, input);
     const bool is_state = llvm::any_of(plan_.nests, [&](const Nest& nest) {
       return llvm::any_of(nest.op.scan.state, [&](const Tensor& state) { return state.buffer() == input; });
     });
-    if (is_state || ir::is_parameter(function_, found->second)) return;
+    if (is_state || ir::is_parameter(function_, found->second) || is_only_passed(input)) return;
     function_.params.push_back(parameter_for(found->second));
     plan_.errors.push_back(
         {.rule = "invalid-argument",

@@ -24,6 +24,7 @@ struct CommandOption {
   std::string flag;  ///< Empty for a positional argument or a subcommand.
   std::string name;
   bool is_switch = false;
+  bool stands_alone = false;  ///< Whether it may exclude other options.
   std::vector<std::string> choices;
   std::string fallback;  ///< Its default, if that is a text.
 };

@@ -63,7 +63,7 @@ std::vector<CommandLine> other_command_lines(const Source& source, std::span<con
   llvm::append_range(lines, llvm::make_second_range(settings));
   for (size_t second = 0; second < settings.size(); ++second) {
     for (size_t first = 0; first < second && lines.size() < kMaxCommandLines; ++first) {
-      if (settings[first].first == settings[second].first) continue;
+      if (settings[first].first == settings[second].first || settings[first].first->stands_alone) continue;
       llvm::append_range(lines.emplace_back(settings[first].second), settings[second].second);
     }
   }

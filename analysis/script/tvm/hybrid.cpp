@@ -5,6 +5,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include "analysis/arith/simplify.h"
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
 #include "analysis/ir/intrinsic.h"
@@ -77,13 +78,17 @@ class HybridReader {
     count_stores(stmts);
     parts_.body = detached({stmts.begin(), stmts.end() - 1}, scope);
     take_outputs(evaluate(*last->value, scope));
-    // As in TVM, the whole function runs in each thread.
+    // As in TVM, the whole function runs in each thread. Global memory would stand outside, and part the kernels.
+    if (!threads_.empty() && te::has_global_variables(parts_.body)) {
+      unmodelled(vm_, "a variable in global memory in a hybrid function that binds threads");
+    }
     for (ir::For& launch : llvm::reverse(threads_)) {
       launch.body = parts_.body;
       parts_.body = launch;
     }
     check_reads();
-    te::Definition head{.name = function_.name(), .axes = take_outer_loops(), .origin = call_.origin};
+    te::Definition head{
+        .name = function_.name(), .axes = take_outer_loops(), .tag = "HybridOp", .origin = call_.origin};
     return run_.tensors.external(std::move(head), std::move(parts_));
   }
 
@@ -216,8 +221,10 @@ class HybridReader {
     if (name == nullptr) unmodelled(vm_, "this assignment in hybrid script");
     const ir::Expr expr = to_expr(vm_, value);
     const bool is_fixed = stores_[name->id] == 1;
-    if (is_fixed && ir::is_pure(expr) && (nesting_ == 0 || ir::vars_of(expr).empty())) {
-      return scope.set(vm_, name->id, value);
+    if (is_fixed && ir::is_pure(expr) && nesting_ == 0) return scope.set(vm_, name->id, value);
+    if (const ir::Expr simple = arith::simplify(expr);
+        is_fixed && simple.operands().empty() && ir::vars_of(simple).empty() && ir::is_pure(simple)) {
+      return scope.set(vm_, name->id, value.as_number() ? value : wrap(vm_, simple));
     }
     if (is_fixed && bound_ == 0) {
       const ir::Var var = variable(*name, expr.type());

@@ -32,6 +32,12 @@ bool has_used_tvm(const Replay& replay) {
 
 bool has_whole_schedule(const Entry& entry) { return entry.status == Status::Complete && entry.steps > 0; }
 
+/// Whether it has a schedule or a build that is checked, with steps or without.
+bool has_whole_work(const Entry& entry) {
+  return llvm::any_of(entry.subjects,
+                      [](const Subject& each) { return !each.partial && (each.has_schedule || each.build); });
+}
+
 class Evaluator {
  public:
   Evaluator(const Source& source, const syntax::Module& module, const ReplayOptions& options, arith::Prover& prover,
@@ -40,6 +46,7 @@ class Evaluator {
         module_(module),
         choice_(options.release ? Releases::only(*options.release) : options.candidates, options.release.has_value()),
         traces_(options.traces),
+        tries_arguments_(options.tries_arguments),
         prover_(prover),
         importer_(importer) {}
 
@@ -48,10 +55,10 @@ class Evaluator {
     const bool names_tvm = source_.text().find("tvm") != std::string_view::npos;
     if (!names_tvm && (importer_ == nullptr || !importer_->may_import_word(source_, "tvm"))) return nothing();
     Replay result = with_arguments({});
-    if (llvm::any_of(result.entries, has_whole_schedule)) {
-      result.footprint.writes.emplace("whole schedule");
-    } else if (!result.entries.empty() && result.entries[0].steps == 0 && !has_error(result.diagnostics)) {
-      if (const std::optional<CommandLine> line = find_command_line()) result = with_command_line(*line);
+    if (tries_arguments_ && !result.entries.empty() && result.entries[0].steps == 0 &&
+        llvm::none_of(result.entries, has_whole_work) && !has_error(result.diagnostics)) {
+      if (const std::optional<CommandLine> line = find_command_line(result.entries[0].status == Status::Partial))
+        result = with_command_line(*line);
     }
     return names_tvm || has_used_tvm(result) ? std::move(result) : nothing();
   }
@@ -75,11 +82,12 @@ class Evaluator {
     }
   }
 
-  /// The first under which the module replays a schedule to its end, else the first under which TVM refuses a call.
-  /// All the tries together get the steps of one entry.
-  std::optional<CommandLine> find_command_line() const {
+  /// The first under which the module replays a schedule to its end, else the first under which TVM refuses a call,
+  /// else the first that starts one. All the tries together get the steps of one entry.
+  std::optional<CommandLine> find_command_line(bool is_partial_by_default) const {
     if (options_.empty()) return {};
     std::optional<CommandLine> refused;
+    std::optional<CommandLine> started;
     double load = 0;
     for (const CommandLine& line : other_command_lines(source_, options_)) {
       Run run(source_, choice_, prover_);
@@ -88,9 +96,12 @@ class Evaluator {
       const Replay tried = run.finish();
       if (has_whole_schedule(tried.entries[0])) return line;
       if (!refused && llvm::any_of(tried.diagnostics, is_fault_of_tvm)) refused = line;
+      const auto is_stopped = [](const Subject& subject) { return subject.has_schedule && subject.partial; };
+      if (!started && tried.entries[0].status == Status::Partial && llvm::any_of(tried.entries[0].subjects, is_stopped))
+        started = line;
       if (load += tried.footprint.load; load >= 1) break;
     }
-    return refused;
+    return refused || is_partial_by_default ? refused : started;
   }
 
   Replay with_command_line(const CommandLine& line) {
@@ -102,8 +113,7 @@ class Evaluator {
          .severity = Severity::Hint,
          .message = concat("the defaults make no schedule, so the script is checked with the arguments ", words),
          .origin = parsed_at_});
-    result.footprint.writes.emplace("command line");
-    result.footprint.reads.emplace("whole schedule");
+    result.footprint.load = 1;  // The choice depends on the whole file.
     return result;
   }
 
@@ -111,6 +121,7 @@ class Evaluator {
   const syntax::Module& module_;
   ReleaseChoice choice_;
   bool traces_;
+  bool tries_arguments_;
   arith::Prover& prover_;
   python::Importer* importer_;
   std::vector<python::CommandOption> options_;  ///< This and the next are of the latest evaluation.

@@ -81,6 +81,7 @@ struct ReplayOptions {
   ImportOptions imports;
   Releases candidates = Releases::all();  ///< What the spellings choose from, if no release is asked for.
   bool guesses_imports = false;           ///< See `Importer::allow_guesses`.
+  bool tries_arguments = true;            ///< See `Replay::command_line`.
 };
 
 Replay replay(const Source& source, const ReplayOptions& options, arith::Prover& prover);

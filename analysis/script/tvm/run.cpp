@@ -309,7 +309,6 @@ void Run::import_not_followed(Interpreter&, Unknown& cause) {
 }
 
 std::vector<std::string> Run::command_line(Interpreter&, const std::vector<python::CommandOption>& offered) {
-  footprint.reads.emplace("command line");
   if (entry_number() == 0 && options.empty()) {
     options = offered;
     parsed_at = vm.origin();

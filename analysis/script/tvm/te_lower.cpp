@@ -224,8 +224,8 @@ Value as_hybrid_function(Invocation& in) {
         if (!std::equal(given.begin(), given.end(), inputs.begin(), inputs.end(), stands_for)) {
           unmodelled(call.vm, "a built hybrid function with other arguments than its own");
         }
-        return wrap_hybrid_outputs(call.vm,
-                                   Run::of(call.vm).tensors.external({.name = name, .origin = call.origin}, parts));
+        return wrap_hybrid_outputs(call.vm, Run::of(call.vm).tensors.external(
+                                                {.name = name, .tag = "HybridOp", .origin = call.origin}, parts));
       });
     });
   });

@@ -72,9 +72,9 @@ constexpr std::array kStageProperties = std::to_array<Property>({
     {"origin_op", [](Interpreter& vm, TeScheduleValue&, const te::Stage& stage) {
        return operation_or_none(vm, stage.original); }},
     {"leaf_iter_vars", [](Interpreter& vm, TeScheduleValue&, const te::Stage& stage) {
-       return wrap_axes(vm, stage.leaves); }},
+       return wrap_loops(vm, stage.leaves, stage.op); }},
     {"all_iter_vars", [](Interpreter& vm, TeScheduleValue&, const te::Stage& stage) {
-       return wrap_axes(vm, stage.axes); }},
+       return wrap_loops(vm, stage.axes, stage.op); }},
     {"relations", [](Interpreter& vm, TeScheduleValue&, const te::Stage& stage) {
        Values relations;
        for (const te::Relation& relation : stage.relations) relations.push_back(record_of(vm, relation));

@@ -60,17 +60,6 @@ Value body_of(Interpreter& vm, const te::Operation& op) {
   return vm.list(std::move(parts));
 }
 
-/// TVM lists every loop, those of the outer nest first.
-Value loops_of_hybrid(Interpreter& vm, const te::Operation& op) {
-  Values loops = *wrap_axes(vm, op.axes).as_sequence();
-  ir::walk(op.external.body, [&](const ir::Stmt& stmt) {
-    const auto* loop = stmt.as<ir::For>();
-    if (loop == nullptr || loop->kind == ir::LoopKind::Thread) return;
-    loops.emplace_back(Run::of(vm).opaque("only the plain outer loops of a hybrid script are modelled"));
-  });
-  return vm.list(std::move(loops));
-}
-
 std::optional<Value> scan_attribute(Interpreter& vm, const te::Operation& op, std::string_view name) {
   if (name == "scan_axis") return wrap(vm, op.axes.front());
   if (name == "init") return wrap_tensors(vm, op.scan.init);
@@ -190,7 +179,7 @@ std::optional<Value> OperationValue::get_attribute(Interpreter& vm, std::string_
     if (name == "reduce_axis") return wrap_axes(vm, op.reduce_axes());
     if (name == "body" && !op.values.empty()) return body_of(vm, op);
   } else if (name == "axis" && op.external.is_hybrid) {
-    return loops_of_hybrid(vm, op);
+    return wrap_loops(vm, op.axes, &op);
   } else if (name == "axis" || name == "reduce_axis") {
     return attempt(vm, [&]() -> Value {
       raise(vm, "AttributeError",
@@ -279,6 +268,16 @@ Value wrap_axes(Interpreter& vm, std::span<const te::Axis> axes) {
   Values values;
   for (const te::Axis& axis : axes) values.push_back(wrap(vm, axis));
   return vm.list(std::move(values));
+}
+
+Value wrap_loops(Interpreter& vm, std::span<const te::Axis> axes, const te::Operation* op) {
+  Values loops = *wrap_axes(vm, axes).as_sequence();
+  ir::walk(op != nullptr && op->external.is_hybrid ? op->external.body : ir::Stmt(), [&](const ir::Stmt& stmt) {
+    const auto* loop = stmt.as<ir::For>();
+    if (loop == nullptr || loop->kind == ir::LoopKind::Thread) return;
+    loops.emplace_back(Run::of(vm).opaque("only the plain outer loops of a hybrid script are modelled"));
+  });
+  return vm.list(std::move(loops));
 }
 
 Value wrap_outputs(Interpreter& vm, const te::Operation& op) {

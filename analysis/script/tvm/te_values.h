@@ -112,6 +112,8 @@ Value wrap(Interpreter& vm, const te::Tensor& tensor);
 Value wrap(Interpreter& vm, const te::Axis& axis);
 Value wrap_tensors(Interpreter& vm, std::span<const te::Tensor> tensors);
 Value wrap_axes(Interpreter& vm, std::span<const te::Axis> axes);
+/// Those axes of an operation, and then an unknown for each further loop if it is a hybrid script.
+Value wrap_loops(Interpreter& vm, std::span<const te::Axis> axes, const te::Operation* op);
 /// The only output of the operation, or else a tuple of all.
 Value wrap_outputs(Interpreter& vm, const te::Operation& op);
 /// The same, with a list for several.

@@ -98,3 +98,46 @@ def test_variable_in_a_thread():
     tvm.build(s, [G, Sums], "llvm")
     s[Sums].bind(Sums.op.axis[0], te.thread_axis("threadIdx.x"))  # expect: warning[tvm-refuses]
     tvm.build(s, [G, Sums], "cuda")
+
+
+def test_inlined_producers():
+    G = te.placeholder((8, 6), name="G")
+    Less = te.compute((8, 6), lambda r, c: G[r, c] - 1, name="Less")
+    Twice = te.compute((8, 6), lambda r, c: Less[r, c] * 2, name="Twice")
+    Sums = carried(Twice)
+    s = te.create_schedule(Sums.op)
+    s[Less].compute_inline()
+    s[Twice].compute_inline()
+    assert Sums.op.tag == "HybridOp"
+    tvm.build(s, [G, Sums], "llvm")
+
+
+def test_unread_argument_and_inner_loops():
+    @te.hybrid.script
+    def first_only(line, unread):
+        result = output_tensor(line.shape, line.dtype)
+        for i in range(8):
+            result[i] = 0.0
+            for _ in range(2):
+                result[i] += line[i]
+        return result
+
+    L = te.placeholder((8,), name="L")
+    Result = first_only(L, te.placeholder((8,), name="U"))
+    s = te.create_schedule(Result.op)
+    outer, _ = s[Result].leaf_iter_vars
+    s[Result].parallel(outer)
+    tvm.build(s, [L, Result], "llvm")
+
+
+def test_variable_shared_by_threads():
+    @te.hybrid.script
+    def racing(line):
+        result = output_tensor(line.shape, line.dtype)
+        held = 0.0
+        for t in bind("threadIdx.x", 8):
+            held = line[t]
+            result[t] = held
+        return result
+
+    te.create_schedule(racing(te.placeholder((8,), name="L")).op)  # expect: hint[not-analyzed]

@@ -65,6 +65,7 @@ class Parser final : public Mutable {
   }
 
   std::optional<Value> argument_default;
+  bool has_exclusive_options = false;
 };
 
 /// Fills a namespace from one parser and its subparsers.
@@ -255,6 +256,7 @@ std::vector<CommandOption> offered_options(Args& a) {
     CommandOption& made = offered.emplace_back(
         CommandOption{.flag = option->flags.empty() ? "" : option->flags.back(), .name = option->dest});
     made.is_switch = is_switch;
+    made.stands_alone = a.as<Parser>().has_exclusive_options;
     if (option->fallback && option->fallback->as_string() != nullptr) made.fallback = *option->fallback->as_string();
     const Value choices = option->commands.is_none() ? option->choices : option->commands;
     if (choices.as_sequence() == nullptr && choices.as<Dict>() == nullptr) continue;
@@ -379,6 +381,10 @@ Value set_defaults(Args& a) {
 }
 
 Value group(Args& a) { return a.self; }
+Value exclusive_group(Args& a) {
+  a.as<Parser>().has_exclusive_options = true;
+  return a.self;
+}
 Value leave(Args& a) { return a.vm.call(*find_builtin(a.vm, "exit")); }
 
 constexpr auto kParserMethods = std::to_array<Builtin>({
@@ -386,7 +392,7 @@ constexpr auto kParserMethods = std::to_array<Builtin>({
     {"add_subparsers(**options)", add_subparsers, kChangesSelf},
     {"set_defaults(**defaults)", set_defaults, kChangesSelf},
     {"add_argument_group(title=, description=)", group},
-    {"add_mutually_exclusive_group(required=)", group},
+    {"add_mutually_exclusive_group(required=)", exclusive_group},
     {"parse_args(args=, namespace=)", parse<false>},
     {"parse_known_args(args=, namespace=)", parse<true>},
     {"error(message)", leave},

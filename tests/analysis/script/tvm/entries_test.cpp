@@ -29,20 +29,28 @@ if __name__ == "__main__":
 }
 
 TEST(Entries, TheModuleGetsOtherArgumentsOnlyIfItsDefaultsMakeNoSchedule) {
-  const auto steps = [](const std::string& options, const std::string& rest) {
-    return check_schedule("import argparse\np = argparse.ArgumentParser()\n" + options +
-                          "\nsch = tvm.tir.Schedule(scale)\ni, j = sch.get_loops('shift')\n" + rest)
-        .entries[0]
-        .steps;
+  const auto steps = [](const std::string& options, const std::string& test, const std::string& calls) {
+    const std::string text = concat("import argparse\np = argparse.ArgumentParser()\n", options, "\nif ", test,
+                                    ":\n  sch = tvm.tir.Schedule(scale)\n  i, j = sch.get_loops('shift')\n  ", calls);
+    return check_schedule(text).entries[0].steps;
   };
-  const std::string parse = "a = p.parse_args()  # expect: one-configuration ";
-  EXPECT_EQ(steps("p.add_argument('--go', action='store_true')\n" + parse + "--go", "if a.go: sch.reorder(j, i)"), 1);
-  EXPECT_EQ(steps("s = p.add_subparsers(dest='do')\ns.add_parser('list')\ns.add_parser('tile')\n" + parse + "tile",
-                  "if a.do == 'tile': sch.reorder(j, i)"),
+  const std::string go = "p.add_argument('--go', action='store_true')\n";
+  const std::string parse = "a = p.parse_args()";
+  const std::string other = parse + "  # expect: one-configuration ";
+  EXPECT_EQ(steps(go + other + "--go", "a.go", "sch.reorder(j, i)"), 1);
+  EXPECT_EQ(steps("s = p.add_subparsers(dest='do')\ns.add_parser('list')\ns.add_parser('tile')\n" + other + "tile",
+                  "a.do == 'tile'", "sch.reorder(j, i)"),
             1);
-  const std::string with_switch = "p.add_argument('--go', action='store_true')\na = p.parse_args()";
-  EXPECT_EQ(steps(with_switch, "sch.reorder(j, i)\nif a.go: sch.fuse(j, i)"), 1);
-  EXPECT_EQ(steps(with_switch, "if a.go:\n  sch.reorder(j, i)\n  raise ValueError()"), 0);
+  EXPECT_EQ(steps("p.add_argument('--n', type=int)\n" + go + other + "--go", "a.go",
+                  "sch.split(j, [None, a.n])  # expect: not-analyzed no default"),
+            0);
+  EXPECT_EQ(steps(go + parse, "True", "if a.go: sch.reorder(j, i)"), 0);
+  EXPECT_EQ(steps(go + parse, "a.go", "sch.reorder(j, i)\n  raise ValueError()"), 0);
+  EXPECT_EQ(
+      steps(
+          "g = p.add_mutually_exclusive_group()\nfor x in '-x', '-y': g.add_argument(x, action='store_true')\n" + parse,
+          "a.x and a.y", "sch.reorder(j, i)"),
+      0);
 }
 
 TEST(Entries, ATestOfTvmItselfIsNotRefuted) {
