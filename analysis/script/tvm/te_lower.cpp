@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include <llvm/ADT/STLExtras.h>
+
 #include "analysis/base/text.h"
 #include "analysis/ir/visit.h"
 #include "analysis/script/python/containers.h"
