@@ -60,7 +60,7 @@ class Job:
 JOBS = [
     Job("Files", 20, lambda count: [matmul(128 * (1 + i % 32)) for i in range(count)]),
     Job("Kernels in a file", 10, lambda count: ["".join(matmul(128 * (1 + i)) for i in range(count))]),
-    Job("Stages in a kernel", 30, lambda count: [CHAIN.format(stages=count, rounds=0)]),
+    Job("Stages in a kernel", 10, lambda count: [CHAIN.format(stages=count, rounds=0)]),
     Job("Steps in a schedule", 100, lambda count: [CHAIN.format(stages=1, rounds=count // 4)]),
     Job("Extents", 1024, lambda count: [matmul(count)], growth=1),
 ]
