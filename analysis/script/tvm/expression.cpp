@@ -319,6 +319,14 @@ ir::Expr to_integer(Interpreter& vm, Value value, std::string_view role) {
           value.is_float() ? "\"/\" gives a float in Python; \"//\" gives an integer" : "");
 }
 
+std::vector<ir::Expr> to_extents(Interpreter& vm, Value value) {
+  std::vector<ir::Expr> extents = to_exprs(vm, value);
+  for (const ir::Expr& extent : extents) {
+    if (!extent.type().is_integer() || !extent.type().is_scalar()) unmodelled(vm, "a shape that is not of integers");
+  }
+  return extents;
+}
+
 ir::Expr to_condition(Interpreter& vm, Value value) {
   const ir::Expr expr = to_expr(vm, value);
   return expr.type().is_bool() ? expr : ir::ne(expr, ir::int_literal(0, expr.type()));

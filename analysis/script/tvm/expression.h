@@ -145,6 +145,8 @@ ir::Expr to_expr_like(Interpreter& vm, Value value, ir::Type type);
 std::vector<ir::Expr> to_exprs(Interpreter& vm, Value value);
 /// A scalar integer. `role` is "an extent".
 ir::Expr to_integer(Interpreter& vm, Value value, std::string_view role);
+/// Like `to_exprs`, for extents.
+std::vector<ir::Expr> to_extents(Interpreter& vm, Value value);
 /// A bool, or whether a number is not zero.
 ir::Expr to_condition(Interpreter& vm, Value value);
 ir::Type to_type(Interpreter& vm, Value value);

@@ -192,7 +192,7 @@ class HybridReader {
     if (given.size() > 2 && given[2].as_string() == nullptr) unmodelled(vm_, "a scope that is no string");
     const ir::Buffer buffer({.name = name.id,
                              .type = given.size() > 1 ? to_type(vm_, given[1]) : ir::kFloat32,
-                             .shape = to_exprs(vm_, given[0]),
+                             .shape = to_extents(vm_, given[0]),
                              .scope = given.size() > 2 ? *given[2].as_string() : "global",
                              .origin = name.origin});
     if (is_output && nesting_ > 0) unmodelled(vm_, "an output that is declared in a loop or a branch");

@@ -216,7 +216,7 @@ Value allocate(IrBuilder& self, Invocation& in) {
   const std::string scope = in.text("scope", "global");
   const ir::Buffer buffer({.name = in.text("name", "buf"),
                            .type = in.type("dtype"),
-                           .shape = to_exprs(in.vm, in["shape"]),
+                           .shape = to_extents(in.vm, in["shape"]),
                            .scope = scope.empty() ? "global" : scope,
                            .origin = in.call.origin});
   self.open(around(ir::Allocate{.buffer = buffer, .origin = in.call.origin}));

@@ -121,7 +121,7 @@ std::vector<ir::Buffer> external_outputs(Invocation& in, const std::vector<te::T
   for (const Value shape : shapes) {
     const ir::Type type = types.empty() ? inputs[0].buffer()->type : to_type(in.vm, types[buffers.size()]);
     buffers.emplace_back(
-        ir::BufferInfo{.name = name, .type = type, .shape = to_exprs(in.vm, shape), .origin = in.call.origin});
+        ir::BufferInfo{.name = name, .type = type, .shape = to_extents(in.vm, shape), .origin = in.call.origin});
   }
   return buffers;
 }

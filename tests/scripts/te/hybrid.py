@@ -141,3 +141,13 @@ def test_variable_shared_by_threads():
         return result
 
     te.create_schedule(racing(te.placeholder((8,), name="L")).op)  # expect: hint[not-analyzed]
+
+
+def test_type_for_a_shape():
+    @te.hybrid.script
+    def copy(line):
+        result = output_tensor(line.dtype)
+        result[0] = line[0]
+        return result
+
+    te.create_schedule(copy(te.placeholder((8,), name="L")).op)  # expect: hint[not-analyzed]
