@@ -90,6 +90,15 @@ void Builder::close_to(size_t depth) {
   }
 }
 
+ir::Stmt Builder::detached(llvm::function_ref<void()> read) {
+  const auto result = std::make_shared<ir::Stmt>();
+  const size_t outer = depth();
+  open([result](ir::Stmt stmt) { return std::exchange(*result, std::move(stmt)); });
+  read();
+  close_to(outer);
+  return *result;
+}
+
 Builder::Draft& Builder::block_for(std::string_view what) {
   const auto is_loop = [](const Frame& frame) { return frame.loop.defined(); };
   Draft& draft = blocks_.back();

@@ -41,6 +41,8 @@ class Builder {
   size_t depth() const { return frames_.size(); }
   /// Closes the frames above that depth, innermost first.
   void close_to(size_t depth);
+  /// What `read` emits, as one statement that is not emitted itself.
+  ir::Stmt detached(llvm::function_ref<void()> read);
 
   /// The innermost block, which may be the implicit root.
   Draft& nearest_block() { return blocks_.back(); }

@@ -146,12 +146,9 @@ class HybridReader {
   // Statements.
 
   ir::Stmt detached(const syntax::Body& stmts, Scope& scope) {
-    const auto result = std::make_shared<ir::Stmt>();
-    const size_t depth = builder_.depth();
-    builder_.open([result](ir::Stmt stmt) { return std::exchange(*result, std::move(stmt)); });
-    for (const syntax::Stmt* stmt : stmts) statement(*stmt, scope);
-    builder_.close_to(depth);
-    return *result;
+    return builder_.detached([&] {
+      for (const syntax::Stmt* stmt : stmts) statement(*stmt, scope);
+    });
   }
 
   ir::Stmt nested(const syntax::Body& stmts, Scope& outer, const syntax::Expr* counter = nullptr, Value value = {}) {

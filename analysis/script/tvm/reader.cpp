@@ -205,11 +205,7 @@ class Reader {
   }
 
   ir::Stmt detached_body(const syntax::Body& stmts, Scope& scope) {
-    const auto result = std::make_shared<ir::Stmt>();
-    const size_t depth = builder_.depth();
-    builder_.open([result](ir::Stmt stmt) { return std::exchange(*result, std::move(stmt)); });
-    body(stmts, *vm_.make<Scope>(&scope), depth);
-    return *result;
+    return builder_.detached([&] { body(stmts, *vm_.make<Scope>(&scope), builder_.depth()); });
   }
 
   void statement(const syntax::Stmt& stmt, Scope& scope) {
