@@ -24,6 +24,7 @@ Facts facts_inside(const ir::Stmt& parent, const ir::Stmt& child, const Facts& f
   }
   if (const auto* seq = parent.as<ir::Seq>()) {
     // What follows an assert runs only if it held, and may rely on what `T.assume` says.
+    if (!parent.has(ir::StmtKind::Assert) && !parent.has(ir::StmtKind::Evaluate)) return facts;
     Facts inside = facts;
     for (const ir::Stmt& earlier : seq->stmts) {
       if (earlier.same(child)) return inside;

@@ -76,6 +76,16 @@ Expr make_access(Op op, Type type, Buffer buffer, std::span<const Expr> indices,
   return finish(std::move(node), op, type, indices, origin, payload);
 }
 
+Buffer::Node::~Node() = default;
+
+Buffer::Buffer(BufferInfo info) : node_(llvm::makeIntrusiveRefCnt<Node>(std::move(info))) {
+  node_->declared = filter();
+  const auto add = [&](const Expr& expr) { node_->declared |= expr.defined() ? expr.buffers() : 0; };
+  std::for_each(node_->shape.begin(), node_->shape.end(), add);
+  std::for_each(node_->strides.begin(), node_->strides.end(), add);
+  add(node_->elem_offset);
+}
+
 Expr Expr::literal(int64_t value) { return make_literal(Op::Int, kInt32.holds(value) ? kInt32 : kInt64, value); }
 
 double Expr::float_value() const { return std::bit_cast<double>(node_->bits); }

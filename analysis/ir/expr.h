@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bit>
 #include <concepts>
 #include <cstdint>
 #include <functional>
@@ -17,6 +16,7 @@
 #include <llvm/ADT/SmallVector.h>
 
 #include "analysis/base/origin.h"
+#include "analysis/ir/filter.h"
 #include "analysis/ir/type.h"
 
 namespace heddle::ir {
@@ -74,14 +74,6 @@ class TypeError : public std::runtime_error {
 /// expression may recurse, and ends soon even where subexpressions are shared.
 inline constexpr uint32_t kMaxExprDepth = 500;
 inline constexpr uint32_t kMaxExprSize = 50'000;
-
-/// A set of variables, buffers or labels that may hold too many, and never too few. Each has one bit, by its address,
-/// so a filter only tells where a search can be spared.
-using Filter = uint64_t;
-inline constexpr Filter kFullFilter = ~Filter{0};
-inline Filter filter_of(const void* identity) {
-  return Filter{1} << ((std::bit_cast<uintptr_t>(identity) * 0x9E3779B97F4A7C15ULL) >> 58);
-}
 
 class Buffer;
 class Var;
@@ -202,16 +194,26 @@ struct BufferInfo {
 class Buffer {
  public:
   Buffer() = default;
-  explicit Buffer(BufferInfo info) : info_(std::make_shared<const BufferInfo>(std::move(info))) {}
+  explicit Buffer(BufferInfo info);
 
-  bool defined() const { return info_ != nullptr; }
-  const BufferInfo& operator*() const { return *info_; }
-  const BufferInfo* operator->() const { return info_.get(); }
-  Filter filter() const { return filter_of(info_.get()); }
-  bool operator==(const Buffer& other) const { return info_ == other.info_; }
+  bool defined() const { return node_ != nullptr; }
+  const BufferInfo& operator*() const { return *node_; }
+  const BufferInfo* operator->() const { return node_.get(); }
+  Filter filter() const { return filter_of(node_.get()); }
+  /// Of the buffers that its declaration names: itself, and those that its shape and layout read.
+  Filter declaration_filter() const { return node_->declared; }
+  bool operator==(const Buffer& other) const { return node_ == other.node_; }
 
  private:
-  std::shared_ptr<const BufferInfo> info_;
+  /// Like an expression's, its count is not atomic.
+  struct Node : BufferInfo, llvm::RefCountedBase<Node> {
+    explicit Node(BufferInfo info) : BufferInfo(std::move(info)) {}
+    ~Node();  // Out of line, so that dropping a reference is short enough to inline.
+
+    Filter declared = 0;
+  };
+
+  llvm::IntrusiveRefCntPtr<Node> node_;
 };
 
 /// A box of a buffer, with a range for each dimension.

@@ -11,33 +11,65 @@
 namespace heddle::ir {
 namespace {
 
-Filter buffers_named_by(const Stmt& stmt) {
-  if (const auto* store = stmt.as<Store>()) return store->buffer.filter();
-  const auto* block = stmt.as<Block>();
-  if (block == nullptr) return stmt.kind() == StmtKind::Allocate ? kFullFilter : 0;
-  Filter named = block->allocations.empty() && block->matches.empty() ? 0 : kFullFilter;
-  for (const auto* regions : {&block->reads, &block->writes}) {
+Filter buffers_named_by(const Block& block) {
+  Filter named = 0;
+  for (const auto* regions : {&block.reads, &block.writes}) {
     for (const Region& region : *regions) named |= region.buffer.filter();
+  }
+  for (const Match& match : block.matches) named |= match.buffer.declaration_filter() | match.source.buffer.filter();
+  for (const Buffer& buffer : block.allocations) {
+    if (named == kFullFilter) break;
+    named |= buffer.declaration_filter();
   }
   return named;
 }
 
-Summary summarize(const Stmt& stmt) {
-  Summary total{.buffers = buffers_named_by(stmt)};
-  if (const auto* block = stmt.as<Block>()) total.sites = block->label.filter();
-  if (const auto* loop = stmt.as<For>()) total.sites = filter_of(loop->var.node());
+/// Of the statement alone.
+Summary own_summary(const Stmt& stmt) {
+  Summary own{.kinds = Summary::bit(stmt.kind())};
+  if (const auto* store = stmt.as<Store>()) {
+    own.buffers = own.written = store->buffer.filter();
+  } else if (const auto* allocate = stmt.as<Allocate>()) {
+    own.buffers = allocate->buffer.declaration_filter();
+  } else if (const auto* loop = stmt.as<For>()) {
+    own.kinds |= Summary::bit(loop->kind);
+    own.sites = filter_of(loop->var.node());
+  } else if (const auto* block = stmt.as<Block>()) {
+    own.buffers = buffers_named_by(*block);
+    for (const Region& region : block->writes) own.written |= region.buffer.filter();
+    own.sites = block->label.defined() ? block->label.filter() | filter_of_name(block->label.name()) : kFullFilter;
+  }
   for_each_expr(stmt, [&](const Expr& expr) {
-    total.operations = llvm::SaturatingAdd(total.operations, expr.size());
-    total.buffers |= expr.buffers();
+    own.operations = llvm::SaturatingAdd(own.operations, expr.size());
+    own.buffers |= expr.buffers();
   });
-  for_each_child(stmt, [&](const Stmt& child) {
+  return own;
+}
+
+Summary with_children(Summary total, std::span<const Stmt> children) {
+  uint64_t statements = total.statements;
+  uint64_t operations = total.operations;
+  uint32_t below = 0;
+  for (const Stmt& child : children) {
     const Summary& part = child.summary();
-    total.statements = llvm::SaturatingAdd(total.statements, part.statements);
-    total.operations = llvm::SaturatingAdd(total.operations, part.operations);
-    total.height = std::max(total.height, part.height + 1);
+    statements += part.statements;
+    operations += part.operations;
+    below = std::max(below, part.height);
+    total.kinds |= part.kinds;
     total.buffers |= part.buffers;
+    total.written |= part.written;
     total.sites |= part.sites;
-  });
+  }
+  total.statements = static_cast<uint32_t>(std::min<uint64_t>(statements, UINT32_MAX));
+  total.operations = static_cast<uint32_t>(std::min<uint64_t>(operations, UINT32_MAX));
+  if (!children.empty()) total.height = std::max(total.height, below + 1);
+  return total;
+}
+
+Summary summarize(const Stmt& stmt) {
+  Summary total = own_summary(stmt);
+  if (const auto* seq = stmt.as<Seq>()) return with_children(total, seq->stmts);
+  for_each_child(stmt, [&](const Stmt& child) { total = with_children(total, {&child, 1}); });
   return total;
 }
 
@@ -60,22 +92,29 @@ Origin Stmt::origin() const {
 }
 
 Stmt sequence(const std::vector<Stmt>& stmts) {
-  Seq flat;
-  for (const Stmt& stmt : stmts) {
-    if (const Seq* nested = stmt.as<Seq>()) {
-      flat.stmts.insert(flat.stmts.end(), nested->stmts.begin(), nested->stmts.end());
-    } else if (stmt.defined()) {
-      flat.stmts.push_back(stmt);
-    }
-  }
-  if (flat.stmts.size() == 1) return flat.stmts.front();
-  return flat;
+  llvm::SmallVector<std::span<const Stmt>, 8> runs;
+  for (const Stmt& stmt : stmts) runs.push_back(parts_of(stmt));
+  return joined({runs.data(), runs.size()});
+}
+
+std::span<const Stmt> parts_of(const Stmt& stmt) {
+  if (const Seq* seq = stmt.as<Seq>()) return seq->stmts;
+  return {&stmt, stmt.defined() ? 1U : 0U};
 }
 
 std::vector<Stmt> statements_of(const Stmt& stmt) {
-  if (!stmt.defined()) return {};
-  const Seq* seq = stmt.as<Seq>();
-  return seq != nullptr ? seq->stmts : std::vector{stmt};
+  const std::span<const Stmt> parts = parts_of(stmt);
+  return {parts.begin(), parts.end()};
+}
+
+Stmt joined(std::span<const std::span<const Stmt>> runs) {
+  size_t count = 0;
+  for (const std::span<const Stmt>& run : runs) count += run.size();
+  Seq flat;
+  flat.stmts.reserve(count);
+  for (const std::span<const Stmt>& run : runs) flat.stmts.insert(flat.stmts.end(), run.begin(), run.end());
+  if (count == 1) return flat.stmts.front();
+  return flat;
 }
 
 Stmt guarded(const Expr& condition, Stmt body, Origin origin) {

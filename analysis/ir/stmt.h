@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,14 +11,20 @@
 namespace heddle::ir {
 
 enum class StmtKind : uint8_t { For, Block, Store, If, Seq, Let, Allocate, While, Evaluate, Assert, Attr, Barrier };
+enum class LoopKind : uint8_t { Serial, Parallel, Vectorized, Unrolled, Thread };
 
 /// What a statement and all inside it come to. It is worked out when the statement is made.
 struct Summary {
   uint32_t statements = 1;  ///< This and the next stop at their type's limit.
   uint32_t operations = 0;
   uint32_t height = 0;
-  Filter buffers = 0;  ///< Those that it names. It is full where a buffer is declared, whose shape may name any.
-  Filter sites = 0;    ///< The labels of its blocks, and the variables of its loops.
+  uint32_t kinds = 0;  ///< A `bit` for each kind of statement and of loop.
+  Filter buffers = 0;  ///< Those that it names.
+  Filter written = 0;  ///< Those that it stores to, or that a block declares to write.
+  Filter sites = 0;    ///< The labels and names of its blocks, and the variables of its loops.
+
+  static constexpr uint32_t bit(StmtKind kind) { return 1U << static_cast<int>(kind); }
+  static constexpr uint32_t bit(LoopKind kind) { return 1U << (16 + static_cast<int>(kind)); }
 };
 
 /// A shared, immutable statement, or none (the default). The kinds of statement are the plain structs below; to edit
@@ -41,6 +48,9 @@ class Stmt {
     return defined() && node_->kind == Node::kKind ? &static_cast<const Holder<Node>&>(*node_).node : nullptr;
   }
   const Summary& summary() const { return node_->summary; }
+  /// Whether it is or holds a statement or a loop of that kind.
+  bool has(StmtKind wanted) const { return has_bit(Summary::bit(wanted)); }
+  bool has(LoopKind wanted) const { return has_bit(Summary::bit(wanted)); }
   /// That of a sequence is its first statement's.
   Origin origin() const;
 
@@ -60,6 +70,7 @@ class Stmt {
   };
 
   Stmt(std::unique_ptr<Head> head, StmtKind kind);
+  bool has_bit(uint32_t bit) const { return defined() && (summary().kinds & bit) != 0; }
 
   llvm::IntrusiveRefCntPtr<Head> node_;
 };
@@ -71,8 +82,6 @@ struct AttrValue {
   std::vector<std::string> keys;  ///< Of a dict: one for each item, sorted.
 };
 using Attrs = std::map<std::string, AttrValue, std::less<>>;
-
-enum class LoopKind : uint8_t { Serial, Parallel, Vectorized, Unrolled, Thread };
 
 /// A loop, identified by its variable: no two loops of a function share one. A launched thread is a loop too.
 struct For {
@@ -230,8 +239,12 @@ struct Barrier {
 /// The statements in order, with nested sequences flattened and those that are none dropped. One statement is
 /// returned as it is.
 Stmt sequence(const std::vector<Stmt>& stmts);
-/// The inverse of `sequence`.
+/// The inverse of `sequence`. It lasts as long as `stmt` itself.
+std::span<const Stmt> parts_of(const Stmt& stmt);
+/// A copy of those.
 std::vector<Stmt> statements_of(const Stmt& stmt);
+/// `sequence`, of runs of statements that are neither sequences nor none.
+Stmt joined(std::span<const std::span<const Stmt>> runs);
 /// `body` under `condition`, without an `If` where that is a literal.
 Stmt guarded(const Expr& condition, Stmt body, Origin origin = {});
 

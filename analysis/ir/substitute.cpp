@@ -30,16 +30,20 @@ class Replacer {
   }
 
   Stmt operator()(const Stmt& stmt) {
-    if (values_.empty() && !renew_ && (!stmt.defined() || (stmt.summary().buffers & buffer_filter_) == 0)) return stmt;
+    if (only_buffers() && !mentions_of(buffer_filter_).may_be_in(stmt)) return stmt;
     const Stmt head = map_exprs(replace_names(stmt), [&](const Expr& expr) { return (*this)(expr); });
-    return map_children(head, [&](const Stmt& child) { return (*this)(child); });
+    const auto replace = [&](const Stmt& child) { return (*this)(child); };
+    // A buffer that one child defines is not used in the next, so the filter need not follow those.
+    return only_buffers() ? map_children(head, mentions_of(buffer_filter_), replace) : map_children(head, replace);
   }
 
  private:
+  bool only_buffers() const { return values_.empty() && !renew_; }
+
   /// Whether it surely has nothing to replace.
   bool keeps(const Expr& expr) const {
     if (!expr.defined()) return true;
-    return (expr.buffers() & buffer_filter_) == 0 && (expr.variables() == 0 || (values_.empty() && !renew_));
+    return !may_meet(expr.buffers(), buffer_filter_) && (expr.variables() == 0 || only_buffers());
   }
 
   Expr value_of(const Var& var) const {
@@ -95,7 +99,10 @@ class Replacer {
     };
     if (renew_) copy.label = Label(copy.label.name());
     for (BlockIter& iter : copy.iters) iter.var = define(iter.var);
-    for (Buffer& buffer : copy.allocations) set(buffer, define(buffer));
+    const bool all = !only_buffers();
+    for (Buffer& buffer : copy.allocations) {
+      if (all || may_meet(buffer.declaration_filter(), buffer_filter_)) set(buffer, define(buffer));
+    }
     for (Region& region : copy.reads) set(region.buffer, use(region.buffer));
     for (Region& region : copy.writes) set(region.buffer, use(region.buffer));
     for (Match& match : copy.matches) {

@@ -66,27 +66,61 @@ Stmt map_fields(const Stmt& stmt, llvm::function_ref<Field(const Field&)> rewrit
     Node copy = node;
     size_t next = 0;
     fields(copy, [&](Field& field) { field = std::move(results[next++]); });
-    if constexpr (std::is_same_v<Node, Seq>) return sequence(copy.stmts);
     if constexpr (requires { copy.body; }) copy.body = copy.body.defined() ? copy.body : Seq{};
     if constexpr (requires { copy.then_body; }) copy.then_body = copy.then_body.defined() ? copy.then_body : Seq{};
     return copy;
   });
 }
 
-/// It looks only where all of `sites` may be.
-bool extend_path(const Stmt& stmt, StmtTest test, Filter sites, Path& path) {
-  if ((stmt.summary().sites & sites) != sites) return false;
-  path.push_back(stmt);
-  bool found = test(stmt);
-  for_each_child(stmt, [&](const Stmt& child) { found = found || extend_path(child, test, sites, path); });
-  if (!found) path.pop_back();
+/// Rewrites the children that are `chosen`. The others, of which a sequence may have many, are at most copied once.
+template <class Choice>
+Stmt map_chosen(const Stmt& stmt, Choice chosen, StmtRewriter rewrite) {
+  const auto* seq = stmt.as<Seq>();
+  if (seq == nullptr) {
+    return map_fields<Stmt>(
+        stmt, [&](const Stmt& child) { return chosen(child) ? rewrite(child) : child; },
+        [](auto& node, const auto& visit) { child_fields(node, visit); });
+  }
+  const auto end = seq->stmts.end();
+  llvm::SmallVector<std::pair<decltype(seq->stmts.end()), Stmt>, 8> changes;
+  for (auto child = seq->stmts.begin(); (child = std::find_if(child, end, chosen)) != end; ++child) {
+    if (Stmt result = rewrite(*child); !result.same(*child)) changes.emplace_back(child, std::move(result));
+  }
+  if (changes.empty()) return stmt;
+  llvm::SmallVector<std::span<const Stmt>, 16> runs;
+  auto kept = seq->stmts.begin();
+  for (const auto& [child, result] : changes) {
+    if (kept != child) runs.emplace_back(kept, child);
+    runs.push_back(parts_of(result));
+    kept = child + 1;
+  }
+  runs.emplace_back(kept, end);
+  return joined({runs.data(), runs.size()});
+}
+
+/// Whether one of the children that are `chosen` passes the test. It stops at the first.
+template <class Choice>
+bool any_chosen(const Stmt& stmt, Choice chosen, StmtTest test) {
+  const auto passes = [=](const Stmt& child) { return chosen(child) && test(child); };
+  if (const auto* seq = stmt.as<Seq>()) return std::any_of(seq->stmts.begin(), seq->stmts.end(), passes);
+  bool found = false;
+  for_each_child(stmt, [&](const Stmt& child) { found = found || passes(child); });
   return found;
 }
 
-Path find_site(const Stmt& root, Filter site, StmtTest test) {
-  Path path;
-  if (root.defined()) extend_path(root, test, site, path);
-  return path;
+constexpr auto kEach = [](const Stmt& /*child*/) { return true; };
+
+auto where(Sought sought) {
+  return [sought](const Stmt& child) { return may_meet(child.summary().*sought.among, sought.wanted); };
+}
+
+template <class Choice>
+bool extend_path(const Stmt& stmt, Choice chosen, StmtTest test, Path& path) {
+  path.push_back(stmt);
+  if (test(stmt) || any_chosen(stmt, chosen, [&](const Stmt& child) { return extend_path(child, chosen, test, path); }))
+    return true;
+  path.pop_back();
+  return false;
 }
 
 }  // namespace
@@ -99,9 +133,7 @@ void for_each_child(const Stmt& stmt, StmtVisitor visit) {
   dispatch(stmt, [&](const auto& node) { child_fields(node, visit_defined); });
 }
 
-Stmt map_children(const Stmt& stmt, StmtRewriter rewrite) {
-  return map_fields(stmt, rewrite, [](auto& node, const auto& visit) { child_fields(node, visit); });
-}
+Stmt map_children(const Stmt& stmt, StmtRewriter rewrite) { return map_chosen(stmt, kEach, rewrite); }
 
 void for_each_expr(const Stmt& stmt, ExprVisitor visit) {
   if (!stmt.defined()) return;
@@ -147,9 +179,8 @@ bool contains(const Expr& expr, ExprTest test) {
 }
 
 bool contains(const Stmt& stmt, StmtTest test) {
-  bool found = stmt.defined() && test(stmt);
-  for_each_child(stmt, [&](const Stmt& child) { found = found || contains(child, test); });
-  return found;
+  return stmt.defined() &&
+         (test(stmt) || any_chosen(stmt, kEach, [&](const Stmt& child) { return contains(child, test); }));
 }
 
 Expr rewrite(const Expr& expr, ExprRewriter rewrite) {
@@ -171,7 +202,7 @@ Stmt rewrite_exprs(const Stmt& stmt, ExprRewriter rewrite) {
 bool uses(const Expr& expr, const Var& var) { return uses_any(expr, {&var, 1}); }
 
 bool uses_any(const Expr& expr, std::span<const Var> vars) {
-  const auto may_be_used = [&](const Var& var) { return (expr.variables() & filter_of(var.node())) != 0; };
+  const auto may_be_used = [&](const Var& var) { return may_meet(expr.variables(), filter_of(var.node())); };
   if (!expr.defined() || std::none_of(vars.begin(), vars.end(), may_be_used)) return false;
   return contains(expr, [&](const Expr& part) {
     return part.is(Op::Var) && std::any_of(vars.begin(), vars.end(), [&](const Var& var) { return var.same(part); });
@@ -188,28 +219,77 @@ bool uses(const Stmt& stmt, const Var& var) {
 
 std::vector<Var> vars_of(const Expr& expr) {
   std::vector<Var> vars;
+  if (!expr.defined() || expr.variables() == 0) return vars;
   walk(expr, [&](const Expr& part) {
     if (part.is(Op::Var) && std::find(vars.begin(), vars.end(), part.var()) == vars.end()) vars.push_back(part.var());
   });
   return vars;
 }
 
-Path find_path(const Stmt& root, StmtTest test) { return find_site(root, 0, test); }
+void for_each_child(const Stmt& stmt, Sought sought, StmtVisitor visit) {
+  any_chosen(stmt, where(sought), [&](const Stmt& child) {
+    visit(child);
+    return false;
+  });
+}
+
+Stmt map_children(const Stmt& stmt, Sought sought, StmtRewriter rewrite) {
+  return map_chosen(stmt, where(sought), rewrite);
+}
+
+void walk(const Stmt& stmt, Sought sought, StmtVisitor visit) {
+  if (!sought.may_be_in(stmt)) return;
+  visit(stmt);
+  for_each_child(stmt, sought, [&](const Stmt& child) { walk(child, sought, visit); });
+}
+
+void walk_exprs(const Stmt& stmt, Sought sought, ExprVisitor visit) {
+  walk(stmt, sought, [&](const Stmt& part) { for_each_expr(part, [&](const Expr& expr) { walk(expr, visit); }); });
+}
+
+bool contains(const Stmt& stmt, Sought sought, StmtTest test) {
+  if (!sought.may_be_in(stmt)) return false;
+  return test(stmt) ||
+         any_chosen(stmt, where(sought), [&](const Stmt& child) { return contains(child, sought, test); });
+}
+
+Stmt rewrite(const Stmt& stmt, Sought sought, StmtRewriter rewrite) {
+  if (!sought.may_be_in(stmt)) return stmt;
+  return rewrite(map_children(stmt, sought, [&](const Stmt& child) { return ir::rewrite(child, sought, rewrite); }));
+}
+
+Stmt rewrite_exprs(const Stmt& stmt, Sought sought, ExprRewriter rewrite) {
+  return ir::rewrite(stmt, sought, [&](const Stmt& part) {
+    return map_exprs(part, [&](const Expr& expr) { return ir::rewrite(expr, rewrite); });
+  });
+}
+
+Path find_path(const Stmt& root, StmtTest test) {
+  Path path;
+  if (root.defined()) extend_path(root, kEach, test, path);
+  return path;
+}
+
+Path find_path(const Stmt& root, Sought sought, StmtTest test) {
+  Path path;
+  if (sought.may_be_in(root)) extend_path(root, where(sought), test, path);
+  return path;
+}
 
 Path find_loop(const Stmt& root, const Var& var) {
-  return find_site(root, filter_of(var.node()),
+  return find_path(root, loop_over(var),
                    [&](const Stmt& stmt) { return stmt.as<For>() != nullptr && stmt.as<For>()->var == var; });
 }
 
 Path find_block(const Stmt& root, const Label& label) {
-  return find_site(root, label.filter(),
+  return find_path(root, block_with(label),
                    [&](const Stmt& stmt) { return stmt.as<Block>() != nullptr && stmt.as<Block>()->label == label; });
 }
 
 Stmt replace_at(std::span<const Stmt> path, Stmt replacement) {
   for (size_t i = path.size() - 1; i > 0; --i) {
-    replacement =
-        map_children(path[i - 1], [&](const Stmt& child) { return child.same(path[i]) ? replacement : child; });
+    const auto is_on_path = [&old = path[i]](const Stmt& child) { return child.same(old); };
+    replacement = map_chosen(path[i - 1], is_on_path, [&](const Stmt& /*old*/) { return replacement; });
   }
   return replacement;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include <llvm/ADT/STLFunctionalExtras.h>
@@ -52,11 +53,38 @@ bool uses(const Stmt& stmt, const Var& var);
 /// In order of first appearance.
 std::vector<Var> vars_of(const Expr& expr);
 
+// The same, for one that wants only some buffers or sites. They pass over most statements that have none of those, so
+// the rest of a large function costs them next to nothing.
+
+struct Sought {
+  Filter Summary::*among;
+  Filter wanted;
+
+  bool may_be_in(const Stmt& stmt) const { return stmt.defined() && may_meet(stmt.summary().*among, wanted); }
+};
+/// The statements that access, declare or match it, or have it in a region.
+inline Sought mentions_of(Filter buffers) { return {&Summary::buffers, buffers}; }
+inline Sought mentions_of(const Buffer& buffer) { return mentions_of(buffer.filter()); }
+inline Sought writes_of(Filter buffers) { return {&Summary::written, buffers}; }
+inline Sought writes_of(const Buffer& buffer) { return writes_of(buffer.filter()); }
+inline Sought loop_over(const Var& var) { return {&Summary::sites, filter_of(var.node())}; }
+inline Sought block_with(const Label& label) { return {&Summary::sites, label.filter()}; }
+inline Sought blocks_named(std::string_view name) { return {&Summary::sites, filter_of_name(name)}; }
+
+void for_each_child(const Stmt& stmt, Sought sought, StmtVisitor visit);
+Stmt map_children(const Stmt& stmt, Sought sought, StmtRewriter rewrite);
+void walk(const Stmt& stmt, Sought sought, StmtVisitor visit);
+void walk_exprs(const Stmt& stmt, Sought sought, ExprVisitor visit);
+bool contains(const Stmt& stmt, Sought sought, StmtTest test);
+Stmt rewrite(const Stmt& stmt, Sought sought, StmtRewriter rewrite);
+Stmt rewrite_exprs(const Stmt& stmt, Sought sought, ExprRewriter rewrite);
+
 /// The statements from a root down to one inside it, both included; sequences are steps too.
 using Path = std::vector<Stmt>;
 
 /// The path to the first statement that passes the test; empty if none does.
 Path find_path(const Stmt& root, StmtTest test);
+Path find_path(const Stmt& root, Sought sought, StmtTest test);
 Path find_loop(const Stmt& root, const Var& var);
 Path find_block(const Stmt& root, const Label& label);
 /// The path's root, with the path's last statement replaced (or removed, by none).

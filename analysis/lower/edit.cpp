@@ -54,22 +54,38 @@ bool does_nothing(const Stmt& stmt) {
 
 bool reads(const Stmt& stmt, const Buffer& buffer) {
   bool found = false;
-  walk_exprs(stmt, [&](const Expr& expr) {
+  walk_exprs(stmt, mentions_of(buffer), [&](const Expr& expr) {
     found = found || ((expr.is(Op::Load) || expr.is(Op::Pointer)) && expr.buffer() == buffer);
   });
   return found;
 }
 
 bool writes(const Stmt& stmt, const Buffer& buffer) {
-  return contains(stmt, [&](const Stmt& inner) {
+  return contains(stmt, writes_of(buffer), [&](const Stmt& inner) {
     const auto* store = inner.as<Store>();
     return store != nullptr && store->buffer == buffer;
   });
 }
 
-bool has_barrier(const Stmt& stmt) {
-  return contains(stmt, [](const Stmt& inner) { return inner.kind() == StmtKind::Barrier; });
+bool reads_or_writes(const Stmt& stmt, const Buffer& buffer) {
+  return mentions_of(buffer).may_be_in(stmt) && (writes(stmt, buffer) || reads(stmt, buffer));
 }
+
+void for_each_use(const Stmt& stmt, llvm::function_ref<void(const Buffer&)> visit) {
+  walk(stmt, [&](const Stmt& inner) {
+    if (const auto* store = inner.as<Store>()) visit(store->buffer);
+    for_each_expr(inner, [&](const Expr& root) {
+      if (root.buffers() == 0) return;
+      walk(root, [&](const Expr& expr) {
+        if (expr.is(Op::Load) || expr.is(Op::Pointer)) visit(expr.buffer());
+      });
+    });
+  });
+}
+
+bool has_barrier(const Stmt& stmt) { return stmt.has(StmtKind::Barrier); }
+
+bool has_launch(const Stmt& stmt) { return stmt.has(LoopKind::Thread) && contains(stmt, is_launched); }
 
 std::unordered_set<Var> let_vars(const Stmt& stmt) {
   std::unordered_set<Var> vars;

@@ -25,7 +25,11 @@ bool is_launched(const ir::Stmt& stmt);
 bool does_nothing(const ir::Stmt& stmt);
 bool reads(const ir::Stmt& stmt, const ir::Buffer& buffer);
 bool writes(const ir::Stmt& stmt, const ir::Buffer& buffer);
+bool reads_or_writes(const ir::Stmt& stmt, const ir::Buffer& buffer);
+/// The buffer of each store, load and pointer.
+void for_each_use(const ir::Stmt& stmt, llvm::function_ref<void(const ir::Buffer&)> visit);
 bool has_barrier(const ir::Stmt& stmt);
+bool has_launch(const ir::Stmt& stmt);
 /// The variables of the lets, both statements and expressions. Their values may have been read from memory.
 std::unordered_set<ir::Var> let_vars(const ir::Stmt& stmt);
 

@@ -56,8 +56,15 @@ View flat_view(const Buffer& buffer) {
           }};
 }
 
-Stmt flatten_buffers(const Stmt& nest, const Views& globals) {
-  Views views = globals;
+Stmt flatten_buffers(const Stmt& nest, const Views& globals, std::span<Overlay> overlays) {
+  Views views;
+  for_each_use(nest, [&](const Buffer& buffer) {
+    if (const auto global = globals.find(buffer); global != globals.end() && !views.contains(buffer))
+      views.insert(*global);
+  });
+  for (Overlay& overlay : overlays) {
+    overlay.buffer = views.emplace(overlay.buffer, flat_view(overlay.buffer)).first->second.target;
+  }
   walk(nest, [&](const Stmt& stmt) {
     if (const auto* allocate = stmt.as<Allocate>()) views.emplace(allocate->buffer, flat_view(allocate->buffer));
   });

@@ -98,22 +98,23 @@ class Synchronizer {
     varying_.insert(sharing_.threads().begin(), sharing_.threads().end());
     walk(nest, [&](const Stmt& stmt) {
       const auto* allocate = stmt.as<Allocate>();
-      if (allocate != nullptr && is_shared(allocate->buffer)) shared_.push_back(allocate->buffer);
+      if (allocate != nullptr && is_shared(allocate->buffer)) shared_.insert(allocate->buffer);
     });
   }
 
   Synced visit(const Stmt& stmt, const Facts& facts) {
+    if (const auto* allocate = stmt.as<Allocate>()) {
+      Synced body = visit(allocate->body, facts);
+      body.stmt = map_children(stmt, [&](const Stmt& /*old*/) { return body.stmt; });
+      return body;
+    }
     if (!stmt.defined() || !matters(stmt)) return {.stmt = stmt};
     if (const auto* own = stmt.as<Barrier>()) {
       if (own->scope == "warp") return {.stmt = stmt};
       if (own->scope == kAfterWait) return barrier({"the barrier of this pipeline", own->origin, {}, false, facts});
       return {.stmt = stmt, .separates = true, .needs = {{"this barrier", own->origin, {}, true, facts}}};
     }
-    if (const auto* seq = stmt.as<Seq>()) {
-      Synced all;
-      for (const Stmt& child : seq->stmts) all = follow(std::move(all), visit(child, facts), facts);
-      return all;
-    }
+    if (const auto* seq = stmt.as<Seq>()) return visit_sequence(*seq, facts);
     if (const auto* loop = stmt.as<For>()) return visit_for(stmt, *loop, facts);
     if (const auto* loop = stmt.as<While>()) return visit_while(stmt, *loop, facts);
     if (const auto* branch = stmt.as<If>()) return visit_if(stmt, *branch, facts);
@@ -128,8 +129,14 @@ class Synchronizer {
 
  private:
   bool matters(const Stmt& stmt) const {
-    const auto touched = [&](const Buffer& buffer) { return reads(stmt, buffer) || writes(stmt, buffer); };
-    return std::any_of(shared_.begin(), shared_.end(), touched) || has_barrier(stmt);
+    const auto is_read = [&](const Expr& expr) {
+      return (expr.is(Op::Load) || expr.is(Op::Pointer)) && shared_.contains(expr.buffer());
+    };
+    return has_barrier(stmt) || (!shared_.empty() && contains(stmt, [&](const Stmt& inner) {
+             bool found = inner.as<Store>() != nullptr && shared_.contains(inner.as<Store>()->buffer);
+             for_each_expr(inner, [&](const Expr& expr) { found = found || contains(expr, is_read); });
+             return found;
+           }));
   }
 
   /// Whether the threads of a block may find different values.
@@ -190,6 +197,17 @@ class Synchronizer {
   Synced follow(Synced a, const Synced& b, const Facts& facts) {
     if (std::optional<Need> need = hazard(a.last, b.first, facts)) a = chain(std::move(a), barrier(std::move(*need)));
     return chain(std::move(a), b);
+  }
+
+  Synced visit_sequence(const Seq& seq, const Facts& facts) {
+    Synced all;
+    std::vector<Stmt> done;  // Kept apart, or each child would copy all before it.
+    for (const Stmt& child : seq.stmts) {
+      all = follow(std::move(all), visit(child, facts), facts);
+      done.push_back(std::exchange(all.stmt, {}));
+    }
+    all.stmt = sequence(done);
+    return all;
   }
 
   Synced visit_for(const Stmt& stmt, const For& loop, const Facts& facts) {
@@ -382,7 +400,7 @@ class Synchronizer {
   std::span<const Overlay> overlays_;
   arith::Prover& prover_;
   Diagnostics& faults_;
-  std::vector<Buffer> shared_;
+  std::unordered_set<Buffer> shared_;
   std::unordered_set<Var> varying_;
   int divergence_ = 0;  ///< How many of the enclosing loops and branches may differ between threads.
 };

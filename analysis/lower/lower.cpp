@@ -55,9 +55,9 @@ void check_sizes(const Stmt& nest, const std::vector<Var>& scalars, Diagnostics&
                        .diagnostic());
 }
 
-/// `views` has the flat views of the program's global buffers.
-Kernel lower_nest(Stmt nest, Views views, const Function& function, const Program& program, arith::Prover& prover,
-                  Lowered& lowered, Diagnostics& doubts) {
+/// `globals` has the flat views of the program's global buffers.
+Kernel lower_nest(Stmt nest, const Views& globals, const Function& function, const Program& program,
+                  arith::Prover& prover, Lowered& lowered, Diagnostics& doubts) {
   const arith::Facts facts = access::facts_of(function);
   nest = spread_unroll_pragmas(nest);
   // Before simplifying, which hides whether the variable of a unit loop is used.
@@ -80,10 +80,7 @@ Kernel lower_nest(Stmt nest, Views views, const Function& function, const Progra
   nest = partition_loops(nest, facts);
   nest = peel_loops(nest, facts);
   nest = permute_rows(nest, lowered.permuted.buffers);
-  for (Overlay& overlay : overlays) {
-    overlay.buffer = views.emplace(overlay.buffer, flat_view(overlay.buffer)).first->second.target;
-  }
-  nest = flatten_buffers(nest, views);
+  nest = flatten_buffers(nest, globals, overlays);
   nest = scalarize_vectors(nest);
   // Contiguity and alignment are read off flat, simplified indices.
   nest = simplify_statements(nest, facts);

@@ -25,6 +25,27 @@ Expr warp_of(const Stmt& nest) {
   return floor_div(thread, kWarpSize);
 }
 
+/// Each life, and whether its buffer overlaps another. The barrier between two such may stand anywhere from the start
+/// of one to the end of the other, so a life starts with the first that it overlaps.
+std::vector<std::pair<Life, bool>> widened(const std::vector<Life>& lives, std::span<const Overlay> overlays) {
+  std::vector<std::pair<Life, bool>> result;
+  std::vector<const Overlay*> pieces;
+  for (const Life& life : lives) {
+    result.emplace_back(life, false);
+    pieces.push_back(find_overlay(overlays, life.buffer));
+  }
+  for (size_t a = 0; a < lives.size(); ++a) {
+    auto& [life, overlaps] = result[a];
+    for (size_t b = 0; b < lives.size() && pieces[a] != nullptr; ++b) {
+      const bool tells_more = !overlaps || lives[b].first < life.first;
+      if (!tells_more || !overlap(pieces[a], pieces[b])) continue;
+      life.first = std::min(life.first, lives[b].first);
+      overlaps = true;
+    }
+  }
+  return result;
+}
+
 }  // namespace
 
 Stmt narrow_barriers(const Stmt& nest, std::span<const Overlay> overlays, const arith::Facts& facts) {
@@ -37,18 +58,10 @@ Stmt narrow_barriers(const Stmt& nest, std::span<const Overlay> overlays, const 
   const Sharing sharing(nest, false);
   const std::vector<Touch> shared = sharing.touches(nest, facts, is_shared);
   std::vector<int> places;
-  std::vector<Life> wide = lives_of(nest, Lives::ByLoop, &places);
-  // The barrier between two buffers that overlap may stand anywhere from the start of one to the end of the other.
-  for (const Life& a : std::vector(wide)) {
-    for (Life& b : wide) {
-      if (overlap(overlays, a.buffer, b.buffer)) b.first = std::min(b.first, a.first);
-    }
+  std::vector<Life> wide;
+  for (const auto& [life, overlaps] : widened(lives_of(nest, Lives::ByLoop, &places), overlays)) {
+    if (overlaps || !sharing.element_tells_owner(shared, life.buffer, warp, launched)) wide.push_back(life);
   }
-  std::erase_if(wide, [&](const Life& life) {
-    return llvm::none_of(overlays,
-                         [&](const Overlay& other) { return overlap(overlays, life.buffer, other.buffer); }) &&
-           sharing.element_tells_owner(shared, life.buffer, warp, launched);
-  });
   const auto is_narrow = [&](int place) {
     return llvm::none_of(wide, [&](const Life& life) { return life.first < place && place <= life.last; });
   };

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -34,28 +35,33 @@ Stmt take_shared(const Stmt& stmt, Kernel& kernel) {
   return take_shared(allocate->body, kernel);
 }
 
+/// Among the program's arguments, and then its workspace.
+std::optional<size_t> position_of(const Buffer& buffer, const Program& program) {
+  const auto argument = llvm::find_if(program.arguments, [&](const Argument& one) { return one.flat == buffer; });
+  if (argument != program.arguments.end()) return argument - program.arguments.begin();
+  const auto work = llvm::find(program.workspace, buffer);
+  if (work == program.workspace.end()) return std::nullopt;
+  return program.arguments.size() + (work - program.workspace.begin());
+}
+
 /// Lists what the kernel takes from the program, which must be all that it does not define.
 void list_inputs(const Stmt& nest, const Program& program, Kernel& kernel) {
   std::unordered_set<Var> defined = let_vars(nest);
   defined.insert(program.scalars.begin(), program.scalars.end());
-  std::vector<Buffer> globals;
-  for (const Argument& argument : program.arguments) {
-    if (argument.flat.defined()) globals.push_back(argument.flat);
-  }
-  globals.insert(globals.end(), program.workspace.begin(), program.workspace.end());
-  std::unordered_set<Buffer> allocated(globals.begin(), globals.end());
-
-  std::unordered_set<Buffer> used;
+  std::unordered_set<Buffer> known_buffers;
+  std::map<size_t, Buffer> taken;
   walk(nest, [&](const Stmt& stmt) {
     const auto require = [&](bool known, const std::string& name) {
       if (!known) throw not_analyzed(concat(quote(name), " is neither an argument nor a size of one"), stmt.origin());
     };
     const auto use = [&](const Buffer& buffer) {
-      require(allocated.contains(buffer), buffer->name);
-      used.insert(buffer);
+      if (!known_buffers.insert(buffer).second) return;
+      const std::optional<size_t> position = position_of(buffer, program);
+      require(position.has_value(), buffer->name);
+      taken.emplace(position.value_or(0), buffer);
     };
     if (const auto* loop = stmt.as<For>()) defined.insert(loop->var);
-    if (const auto* allocate = stmt.as<Allocate>()) allocated.insert(allocate->buffer);
+    if (const auto* allocate = stmt.as<Allocate>()) known_buffers.insert(allocate->buffer);
     if (const auto* store = stmt.as<Store>()) use(store->buffer);
     for_each_expr(stmt, [&](const Expr& root) {
       walk(root, [&](const Expr& expr) {
@@ -64,8 +70,7 @@ void list_inputs(const Stmt& nest, const Program& program, Kernel& kernel) {
       });
     });
   });
-  std::copy_if(globals.begin(), globals.end(), std::back_inserter(kernel.buffers),
-               [&](const Buffer& buffer) { return used.contains(buffer); });
+  llvm::append_range(kernel.buffers, llvm::make_second_range(taken));
   std::copy_if(program.scalars.begin(), program.scalars.end(), std::back_inserter(kernel.scalars),
                [&](const Var& scalar) {
                  const auto sizes_it = [&](const Buffer& buffer) { return uses(buffer->shape[0], scalar); };

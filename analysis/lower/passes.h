@@ -105,8 +105,9 @@ ir::Stmt partition_loops(const ir::Stmt& nest, const arith::Facts& facts);
 
 /// The buffer as one dimension of scalars.
 View flat_view(const ir::Buffer& buffer);
-/// Makes every buffer flat: those that the nest allocates, and `globals`, which has the flat views of the others.
-ir::Stmt flatten_buffers(const ir::Stmt& nest, const Views& globals);
+/// Makes every buffer flat: those that the nest allocates, and `globals`, which has the flat views of the others. The
+/// overlays get their flat buffers.
+ir::Stmt flatten_buffers(const ir::Stmt& nest, const Views& globals, std::span<Overlay> overlays);
 
 /// Turns each store of a vector into a vectorized loop over its lanes, so that one pass decides what is a legal vector.
 ir::Stmt scalarize_vectors(const ir::Stmt& nest);

@@ -143,7 +143,7 @@ bool can_permute(const Stmt& nest, const Buffer& buffer) {
   });
   return by_element && !contains(nest, [&](const Stmt& stmt) {
            const bool is_wmma = is_marked(stmt) && mark_of(*stmt.as<For>())->kind <= MatrixOp::Kind::Multiply;
-           return is_wmma && (reads(stmt, buffer) || writes(stmt, buffer));
+           return is_wmma && reads_or_writes(stmt, buffer);
          });
 }
 

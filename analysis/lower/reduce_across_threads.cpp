@@ -214,7 +214,7 @@ Stmt predicated(const Expr& condition, const Stmt& body, Origin origin) {
 
 /// Makes the branches around a block into predicates, which give way to the barriers that the block will need.
 Stmt open_branches(const Stmt& body, const Label& label) {
-  return rewrite(body, [&](const Stmt& stmt) {
+  return rewrite(body, block_with(label), [&](const Stmt& stmt) {
     const auto* branch = stmt.as<If>();
     if (branch == nullptr || !is_pure(branch->condition) || find_block(stmt, label).empty()) return stmt;
     return sequence({predicated(branch->condition, branch->then_body, branch->origin),

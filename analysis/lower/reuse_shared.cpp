@@ -40,8 +40,8 @@ class Surveyor {
   };
 
   Record* find(const Buffer& buffer) {
-    const auto found = llvm::find_if(records_, [&](const Record& record) { return record.buffer == buffer; });
-    return found == records_.end() ? nullptr : &*found;
+    const auto found = positions_.find(buffer);
+    return found == positions_.end() ? nullptr : &records_[found->second];
   }
 
   void use(const Buffer& buffer, bool escapes) {
@@ -50,6 +50,7 @@ class Surveyor {
     if (record->last == 0) record->first = now_;
     record->last = now_;
     record->escapes |= escapes;
+    uses_.push_back(record - records_.data());
   }
 
   /// Whether there may be no room for a barrier inside the statement.
@@ -65,8 +66,10 @@ class Surveyor {
 
   void visit(const Stmt& stmt, bool is_late) {
     const int start = ++now_;
+    const size_t earlier_uses = uses_.size();
     const auto* allocate = stmt.as<Allocate>();
-    if (allocate != nullptr && is_shared(allocate->buffer) && find(allocate->buffer) == nullptr) {
+    if (allocate != nullptr && is_shared(allocate->buffer) &&
+        positions_.try_emplace(allocate->buffer, records_.size()).second) {
       records_.push_back({{allocate->buffer}, start});
     }
     if (stmt.kind() == StmtKind::Barrier && barriers_ != nullptr) barriers_->push_back(start);
@@ -81,12 +84,15 @@ class Surveyor {
 
     const bool repeats = stmt.kind() == StmtKind::For && !is_launched(stmt);
     const bool holds_all = is_whole(stmt) || (repeats && kind_ == Lives::ByLoop);
-    for (Record& record : records_) {
-      const bool holds = holds_all || (repeats && record.allocated < start) ||
-                         (record.escapes && allocate != nullptr && allocate->buffer == record.buffer);
-      if (!holds || record.last < start) continue;
+    const auto hold = [&](Record& record) {
       record.first = std::min(record.first, start);
       record.last = now_;
+    };
+    Record* own = allocate != nullptr ? find(allocate->buffer) : nullptr;
+    if (own != nullptr && own->escapes && own->last >= start) hold(*own);
+    if (!holds_all && !repeats) return;
+    for (const size_t used : std::span(uses_).subspan(earlier_uses)) {
+      if (holds_all || records_[used].allocated < start) hold(records_[used]);
     }
   }
 
@@ -94,6 +100,8 @@ class Surveyor {
   Lives kind_;
   std::vector<int>* barriers_;
   std::vector<Record> records_;
+  std::unordered_map<Buffer, size_t> positions_;  ///< In `records_`.
+  std::vector<size_t> uses_;                      ///< The position of the buffer, for each use so far.
   int now_ = 0;
 };
 
@@ -105,21 +113,26 @@ int64_t padded_bytes(const Buffer& buffer) {
 }
 
 /// The largest first, each at the lowest place that is free for all its life. Empty if that saves nothing.
-std::vector<Overlay> fill_pool(std::vector<Life> lives, bool dynamic) {
-  std::erase_if(lives,
-                [&](const Life& life) { return is_dynamic(life.buffer) != dynamic || padded_bytes(life.buffer) == 0; });
-  llvm::stable_sort(lives,
-                    [](const Life& a, const Life& b) { return padded_bytes(a.buffer) > padded_bytes(b.buffer); });
+std::vector<Overlay> fill_pool(std::span<const Life> all, bool dynamic) {
+  struct Sized : Life {
+    int64_t bytes = 0;
+  };
+  std::vector<Sized> lives;
+  for (const Life& life : all) {
+    const int64_t bytes = is_dynamic(life.buffer) == dynamic ? padded_bytes(life.buffer) : 0;
+    if (bytes > 0) lives.push_back({life, bytes});
+  }
+  llvm::stable_sort(lives, [](const Sized& a, const Sized& b) { return a.bytes > b.bytes; });
   std::vector<Overlay> pool;
   int64_t total = 0;
-  for (const Life& life : lives) {
+  for (const Sized& life : lives) {
     std::vector<std::pair<int64_t, int64_t>> taken;
     for (size_t other = 0; other < pool.size(); ++other) {
       if (lives[other].last < life.first || life.last < lives[other].first) continue;
       taken.emplace_back(pool[other].offset, pool[other].offset + pool[other].bytes);
     }
     llvm::sort(taken);
-    Overlay overlay{life.buffer, 0, padded_bytes(life.buffer)};
+    Overlay overlay{life.buffer, 0, life.bytes};
     for (const auto& [begin, end] : taken) {
       if (begin < overlay.offset + overlay.bytes) overlay.offset = std::max(overlay.offset, end);
     }
@@ -181,11 +194,13 @@ int64_t pool_bytes(std::span<const Overlay> overlays, bool dynamic) {
   return bytes;
 }
 
+bool overlap(const Overlay* a, const Overlay* b) {
+  return a != nullptr && b != nullptr && a != b && a->offset < b->offset + b->bytes &&
+         b->offset < a->offset + a->bytes && is_dynamic(a->buffer) == is_dynamic(b->buffer);
+}
+
 bool overlap(std::span<const Overlay> overlays, const Buffer& a, const Buffer& b) {
-  const Overlay* x = find_overlay(overlays, a);
-  const Overlay* y = find_overlay(overlays, b);
-  return x != nullptr && y != nullptr && x != y && is_dynamic(a) == is_dynamic(b) && x->offset < y->offset + y->bytes &&
-         y->offset < x->offset + x->bytes;
+  return a != b && overlap(find_overlay(overlays, a), find_overlay(overlays, b));
 }
 
 std::vector<Life> lives_of(const Stmt& nest, Lives kind, std::vector<int>* barriers) {

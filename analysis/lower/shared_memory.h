@@ -23,7 +23,8 @@ inline bool is_dynamic(const ir::Buffer& buffer) { return buffer->scope == "shar
 /// Null if the buffer is in no pool.
 const Overlay* find_overlay(std::span<const Overlay> overlays, const ir::Buffer& buffer);
 int64_t pool_bytes(std::span<const Overlay> overlays, bool dynamic);
-/// Whether they are two buffers that have a byte in common.
+/// Whether they are two buffers that have a byte in common. Either may be null.
+bool overlap(const Overlay* a, const Overlay* b);
 bool overlap(std::span<const Overlay> overlays, const ir::Buffer& a, const ir::Buffer& b);
 
 /// From a buffer's first use to its last, in statements as they come in the text.

@@ -20,8 +20,6 @@ constexpr int64_t kMaxRepeats = 64;
 
 bool is_unsized(const Buffer& buffer) { return !is_global(buffer) && !span_of(buffer).as_int(); }
 
-bool has_launch(const Stmt& stmt) { return contains(stmt, is_launched); }
-
 bool has_work(const Stmt& root) {
   return contains(root, [](const Stmt& stmt) {
     const auto* evaluate = stmt.as<Evaluate>();
@@ -50,7 +48,7 @@ bool is_bound_loop(const Stmt& stmt) { return stmt.as<For>() != nullptr && stmt.
 
 /// How many of the outermost bound loops use the buffer.
 size_t launches_using(const Stmt& stmt, const Buffer& buffer) {
-  if (is_bound_loop(stmt)) return reads(stmt, buffer) || writes(stmt, buffer) ? 1 : 0;
+  if (is_bound_loop(stmt)) return reads_or_writes(stmt, buffer) ? 1 : 0;
   size_t count = 0;
   for_each_child(stmt, [&](const Stmt& child) { count += launches_using(child, buffer); });
   return count;
@@ -117,7 +115,7 @@ class Splitter {
     visit(allocate.body);
     std::vector<Stmt*> users;
     for (Stmt& nest : std::span(launches_.nests).subspan(first)) {
-      if (reads(nest, buffer) || writes(nest, buffer)) users.push_back(&nest);
+      if (reads_or_writes(nest, buffer)) users.push_back(&nest);
     }
     const bool on_device = std::any_of(users.begin(), users.end(), [](const Stmt* nest) { return has_launch(*nest); });
     if (users.size() > 1 && (is_global(buffer) || !on_device)) {

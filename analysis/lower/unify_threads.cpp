@@ -46,9 +46,14 @@ class Unifier {
   }
 
  private:
+  struct Join {
+    ThreadAxis axis{};
+    int number = 0;
+  };
+
   Stmt visit(const Stmt& stmt) {
     const auto* loop = stmt.as<For>();
-    if (const auto* allocate = stmt.as<Allocate>()) note_if_unshared(*allocate);
+    if (stmt.kind() == StmtKind::Allocate) return visit_allocate(stmt);
     if (loop != nullptr && loop->kind == LoopKind::Thread && !thread_axis_of(*loop)) {
       throw not_analyzed(concat(quote(loop->thread), " is not a thread axis of CUDA"), loop->origin);
     }
@@ -58,11 +63,14 @@ class Unifier {
     return substitute(visit(loop->body), {{loop->var, index + loop->range.min}});
   }
 
-  void note_if_unshared(const Allocate& allocate) {
-    const auto divides_it = [&](const Stmt& stmt) {
-      return is_launched(stmt) && !shared_along(storage_of(allocate.buffer), *thread_axis_of(*stmt.as<For>()));
-    };
-    if (contains(allocate.body, divides_it)) unshared_.try_emplace(allocate.buffer);
+  Stmt visit_allocate(const Stmt& stmt) {
+    const int earlier = joins_;
+    Stmt result = map_children(stmt, [&](const Stmt& child) { return visit(child); });
+    const Buffer& buffer = stmt.as<Allocate>()->buffer;
+    for (const Join& last : last_joins_) {
+      if (last.number > earlier && !shared_along(storage_of(buffer), last.axis)) unshared_.try_emplace(buffer);
+    }
+    return result;
   }
 
   /// Makes the loop one with the first that is bound to its axis, and gives the axis's variable.
@@ -76,7 +84,9 @@ class Unifier {
           loop.origin);
     }
     const ThreadAxis axis = *thread_axis_of(loop);
-    std::optional<For>& first = axes_[(axis.level == ThreadLevel::Block ? 2 : 5) - axis.dimension];
+    const int slot = (axis.level == ThreadLevel::Block ? 2 : 5) - axis.dimension;
+    std::optional<For>& first = axes_[slot];
+    last_joins_[slot] = {axis, ++joins_};
     if (!first) {
       first = std::move(loop);
       const std::string& name = names_.try_emplace(written.thread, written.var.name()).first->second;
@@ -88,6 +98,8 @@ class Unifier {
   const arith::Facts& facts_;
   std::unordered_set<Var> inner_;           ///< The variables that the nest defines.
   std::array<std::optional<For>, 6> axes_;  ///< From blockIdx.z to threadIdx.x.
+  int joins_ = 0;
+  std::array<Join, 6> last_joins_;
   /// An axis is named after a loop of the computation, rather than one that fetches its operands.
   std::map<std::string, std::string> names_;
   Layouts unshared_;

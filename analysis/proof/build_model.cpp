@@ -308,7 +308,8 @@ class Builder : Reader {
       statement.across = context.across;
     }
     join_lanes(statement, context.tensorized);
-    model_.statements.push_back(std::move(statement));
+    const Statement& added = model_.statements.emplace_back(std::move(statement));
+    model_.stores[added.buffer].push_back(&added);
     ++number_;
   }
 

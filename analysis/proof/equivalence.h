@@ -72,7 +72,8 @@ class Equivalence {
   std::optional<ir::VarMap> renumbering(const Segment& whole, const Segment& part, ir::Op op,
                                         const arith::Facts& facts);
   ir::VarMap unify(const Segment& whole, const Segment& part, const arith::Facts& facts);
-  void inputs_of(const ir::Expr& expr, std::vector<ir::Expr>& loads, int depth);
+  void inputs_of(const ir::Expr& expr, std::span<const ir::Var> own, std::span<const ir::Var> inner,
+                 std::vector<ir::Expr>& loads, int depth);
   bool vanishes(const ir::Expr& term, ir::Op op, const arith::Facts& facts);
 
   // regroup.cpp

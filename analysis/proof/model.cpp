@@ -12,21 +12,26 @@ ir::VarMap Statement::bindings() const {
   return values;
 }
 
+std::span<const Statement* const> Model::stores_to(const ir::Buffer& buffer) const {
+  const auto found = stores.find(buffer);
+  return found == stores.end() ? std::span<const Statement* const>() : found->second;
+}
+
 std::vector<const Statement*> Model::stores_beside(const Access& access) const {
   const bool lasts = ir::is_parameter(function, access.buffer) || storage_of(access.buffer) == ir::Storage::Global;
-  std::vector<const Statement*> stores;
-  for (const Statement& store : statements) {
-    if (store.buffer == access.buffer && (lasts || store.site.launch == access.site.launch)) stores.push_back(&store);
+  std::vector<const Statement*> beside;
+  for (const Statement* store : stores_to(access.buffer)) {
+    if (lasts || store->site.launch == access.site.launch) beside.push_back(store);
   }
-  return stores;
+  return beside;
 }
 
 const Statement* Model::reduction_of(const Access& access) const {
-  for (const Statement& update : statements) {
-    if (!update.across.empty() && update.buffer == access.buffer && update.block == access.block &&
-        update.site.loops == access.site.loops && access.site.number <= update.site.number &&
-        ir::equal(update.site.guard, access.site.guard) && ir::equal(update.written, access.written))
-      return &update;
+  for (const Statement* update : stores_to(access.buffer)) {
+    if (!update->across.empty() && update->block == access.block && update->site.loops == access.site.loops &&
+        access.site.number <= update->site.number && ir::equal(update->site.guard, access.site.guard) &&
+        ir::equal(update->written, access.written))
+      return update;
   }
   return nullptr;
 }

@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <unordered_map>
@@ -112,10 +113,12 @@ struct Model {
   std::deque<Launch> launches;
   std::deque<Read> reads;
   std::deque<Statement> statements;
+  std::unordered_map<ir::Buffer, std::vector<const Statement*>> stores;  ///< Those, by their buffers.
   std::vector<Site> barriers;  ///< The function's own, that every thread comes to equally often.
   /// The tensorized blocks whose implementation is taken on trust to do what its description says.
   std::vector<std::pair<std::string, Origin>> trusted;
 
+  std::span<const Statement* const> stores_to(const ir::Buffer& buffer) const;
   /// The stores that can reach the same copy of its buffer as `access`, in the order of the text.
   std::vector<const Statement*> stores_beside(const Access& access) const;
   /// The update across threads that the access is, or whose partial result it loads; null if there is none.

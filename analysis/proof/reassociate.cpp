@@ -200,12 +200,19 @@ std::optional<ir::VarMap> Equivalence::renumbering(const Segment& whole, const S
   return std::nullopt;
 }
 
-void Equivalence::inputs_of(const Expr& expr, std::vector<Expr>& loads, int depth) {
+/// `own` are the variables of the term's fold, and `inner` those of the folds that were entered on the way to `expr`.
+void Equivalence::inputs_of(const Expr& expr, std::span<const ir::Var> own, std::span<const ir::Var> inner,
+                            std::vector<Expr>& loads, int depth) {
   ir::walk(expr, [&](const Expr& part) {
     if (!part.is(Op::Load) || loads.size() >= kMaxInputs || depth > kMaxVersions || --fuel_ < 0) return;
     const Definition* definition = definition_of(part);
     if (definition == nullptr) return loads.push_back(part);
-    inputs_of(definition->fold ? fold_at(part).steps[0] : unfold(part), loads, depth + 1);
+    if (!definition->fold) return inputs_of(unfold(part), own, inner, loads, depth + 1);
+    // An earlier reduction that all terms share tells nothing, and a chain of them would use up the depth.
+    if (ir::uses_any(part, inner) && !ir::uses_any(part, own)) return;
+    Fold fold = fold_at(part);
+    fold.vars.insert(fold.vars.end(), inner.begin(), inner.end());
+    inputs_of(fold.steps[0], own, fold.vars, loads, depth + 1);
   });
 }
 
@@ -213,8 +220,8 @@ void Equivalence::inputs_of(const Expr& expr, std::vector<Expr>& loads, int dept
 ir::VarMap Equivalence::unify(const Segment& whole, const Segment& part, const Facts& facts) {
   std::vector<Expr> wanted;
   std::vector<Expr> found;
-  inputs_of(whole.term, wanted, 0);
-  inputs_of(part.term, found, 0);
+  inputs_of(whole.term, whole.vars, {}, wanted, 0);
+  inputs_of(part.term, part.vars, {}, found, 0);
   const Facts both = whole.within(facts);
   const auto is_closed = [&](const Expr& index) {
     return ir::is_pure(index) &&

@@ -1,6 +1,7 @@
 #include "analysis/proof/restate.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/ir/build.h"
 #include "analysis/ir/visit.h"
@@ -91,6 +92,7 @@ void add_dimension(Model& model, const ir::Buffer& buffer, const Loop& loop) {
     access.indices.insert(access.indices.begin(), loop.var);
     access.written.insert(access.written.begin(), loop.var);
   };
+  model.stores[wider] = std::exchange(model.stores[buffer], {});
   std::for_each(model.reads.begin(), model.reads.end(), widen);
   for (Statement& statement : model.statements) {
     widen(statement);

@@ -78,23 +78,34 @@ void check_threads(const Dimensions& block, const Arch& arch, Faults& faults) {
   faults.push_back(std::move(fault));
 }
 
-/// Of the buffers that `stmt` allocates, each beside those in `live`.
-void check_local_memory(const ir::Stmt& stmt, std::vector<ir::Buffer> live, Origin origin, const Arch& arch,
-                        Faults& faults) {
+/// A local buffer, and those around it.
+struct Live {
+  const Live* outer = nullptr;
+  ir::Buffer buffer;
+  int64_t bytes = 0;  ///< Of all of them.
+};
+
+Fault too_much_local(const Live& live, Origin origin, const Arch& arch) {
+  std::vector<ir::Buffer> buffers;
+  for (const Live* each = &live; each != nullptr; each = each->outer) buffers.insert(buffers.begin(), each->buffer);
+  const std::string names = join(buffers, " and ", [](const ir::Buffer& buffer) { return quote(buffer->name); });
+  Fault fault = too_large("the local memory that a thread needs for " + names, count_of(live.bytes, "byte"),
+                          arch.local_bytes, arch);
+  fault.diagnostic.origin = live.buffer->origin.or_else(origin);
+  fault.diagnostic.help = concat("attach ", buffers.size() == 1 ? "it" : "one of them", " at a loop further in");
+  fault.buffers = std::move(buffers);
+  return fault;
+}
+
+/// Of the buffers that `stmt` allocates, each beside those in `live`, which may be null.
+void check_local_memory(const ir::Stmt& stmt, const Live* live, Origin origin, const Arch& arch, Faults& faults) {
+  Live own;
   if (const auto* allocate = stmt.as<ir::Allocate>(); allocate != nullptr && allocate->buffer->scope == "local") {
-    if (bytes_of(allocate->buffer) > arch.local_bytes) live.clear();
-    live.push_back(allocate->buffer);
-    int64_t bytes = 0;
-    for (const ir::Buffer& buffer : live) bytes += bytes_of(buffer);
-    if (bytes > arch.local_bytes) {
-      const std::string names = join(live, " and ", [](const ir::Buffer& buffer) { return quote(buffer->name); });
-      Fault fault = too_large("the local memory that a thread needs for " + names, count_of(bytes, "byte"),
-                              arch.local_bytes, arch);
-      fault.diagnostic.origin = allocate->buffer->origin.or_else(origin);
-      fault.diagnostic.help = concat("attach ", live.size() == 1 ? "it" : "one of them", " at a loop further in");
-      fault.buffers = std::exchange(live, {});
-      faults.push_back(std::move(fault));
-    }
+    own = {.buffer = allocate->buffer, .bytes = bytes_of(allocate->buffer)};
+    if (live != nullptr && own.bytes <= arch.local_bytes) own = {live, own.buffer, live->bytes + own.bytes};
+    const bool fits = own.bytes <= arch.local_bytes;
+    if (!fits) faults.push_back(too_much_local(own, origin, arch));
+    live = fits ? &own : nullptr;
   }
   ir::for_each_child(stmt, [&](const ir::Stmt& child) { check_local_memory(child, live, origin, arch, faults); });
 }
@@ -118,7 +129,7 @@ Faults check_launch_limits(State& state) {
 Faults check_local_limit(State& state) {
   Faults faults;
   for (const lower::Kernel& kernel : state.kernels()) {
-    if (kernel.bound) check_local_memory(kernel.body, {}, kernel.origin, state.arch(), faults);
+    if (kernel.bound) check_local_memory(kernel.body, nullptr, kernel.origin, state.arch(), faults);
   }
   return faults;
 }

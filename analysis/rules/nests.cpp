@@ -21,10 +21,10 @@ bool is_grouping(const Stmt& stmt) {
 void find_nests(ir::Path& path, const arith::Facts& facts, std::vector<Nest>& nests) {
   const Stmt stmt = path.back();
   const auto* loop = stmt.as<ir::For>();
-  const bool launches = ir::contains(stmt, lower::is_launched);
-  if (launches ? loop != nullptr && loop->kind == ir::LoopKind::Thread : !is_grouping(stmt)) {
-    nests.push_back({path, facts, launches});
-    return;
+  if (!is_grouping(stmt)) {
+    const bool launches = lower::has_launch(stmt);
+    if (!launches || (loop != nullptr && loop->kind == ir::LoopKind::Thread))
+      return nests.push_back({path, facts, launches});
   }
   ir::for_each_child(stmt, [&](const Stmt& child) {
     path.push_back(child);

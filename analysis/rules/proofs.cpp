@@ -1,6 +1,8 @@
 #include "analysis/rules/proofs.h"
 
 #include <algorithm>
+#include <set>
+#include <string>
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -84,17 +86,21 @@ bool shares_rightly(const proof::Model& model, const ir::Block& block, arith::Pr
   return true;
 }
 
-bool is_across_threads(const ir::Block& block, const proof::Model& model) {
-  return llvm::any_of(model.statements, [&](const proof::Statement& update) {
-    return !update.across.empty() && update.block == block.label.name();
-  });
+/// The names of the blocks that reduce across threads.
+std::set<std::string> across_threads(const proof::Model& model) {
+  std::set<std::string> names;
+  for (const proof::Statement& update : model.statements) {
+    if (!update.across.empty()) names.insert(update.block);
+  }
+  return names;
 }
 
 /// Whether the model takes each reduction across threads rightly as a whole.
 bool takes_as_wholes(const ir::Function& function, const proof::Model& model, arith::Prover& prover) {
+  const std::set<std::string> across = across_threads(model);
   return !ir::contains(function.body, [&](const ir::Stmt& stmt) {
     const auto* block = stmt.as<ir::Block>();
-    return block != nullptr && is_across_threads(*block, model) &&
+    return block != nullptr && across.contains(block->label.name()) &&
            (!is_plain(*block, prover) || !shares_rightly(model, *block, prover));
   });
 }
@@ -178,11 +184,12 @@ const std::vector<proof::Race>& Proofs::races(State& state) {
 }
 
 std::optional<Fault> Proofs::unproved_reducer() {
-  const proof::Model& model = program(Allocation::Declared).model();
+  const std::set<std::string> across = across_threads(program(Allocation::Declared).model());
   std::optional<Fault> fault;
   ir::walk(function_.body, [&](const ir::Stmt& stmt) {
     const auto* block = stmt.as<ir::Block>();
-    const auto fold = block != nullptr && is_across_threads(*block, model) ? lower::read_fold(*block) : std::nullopt;
+    const auto fold =
+        block != nullptr && across.contains(block->label.name()) ? lower::read_fold(*block) : std::nullopt;
     if (!fold || takes_any_order(*fold, prover_)) return;
     fault = unproved(concat("that the reducer of ", quote(block->label.name()), " is associative and commutative, and ",
                             "counts its start once, as a reduction across threads needs"),

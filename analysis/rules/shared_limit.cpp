@@ -5,6 +5,7 @@
 #include "analysis/rules/shared_limit.h"
 
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 #include "analysis/access/context.h"
@@ -66,24 +67,33 @@ struct Demand {
   }
 };
 
-/// Leaves out a buffer that lowering would still shrink, since it stands outside the blocks, or that launches share.
-Demand demand_of(const Nest& nest, const std::vector<Nest>& all) {
-  Demand demand{.body = nest.stmt(), .facts = nest.facts, .origin = nest.stmt().origin()};
-  const auto is_grid = [](const ir::Stmt& stmt) {
-    return stmt.as<ir::For>() != nullptr && lower::is_bound_to(*stmt.as<ir::For>(), ir::ThreadLevel::Block);
-  };
-  const auto consider = [&](const ir::Stmt& stmt) {
-    const auto* allocate = stmt.as<ir::Allocate>();
-    if (allocate == nullptr || !lower::is_shared(allocate->buffer) || ir::contains(stmt, is_grid)) return;
-    const auto is_user = [&](const Nest& other) {
-      return lower::reads(other.stmt(), allocate->buffer) || lower::writes(other.stmt(), allocate->buffer);
-    };
-    if (is_user(nest) && std::count_if(all.begin(), all.end(), is_user) == 1)
-      demand.buffers.push_back(allocate->buffer);
-  };
-  std::for_each(nest.path.begin(), nest.path.end(), consider);
-  ir::walk(nest.stmt(), consider);
-  return demand;
+/// The shared buffers of a placed function, in order of allocation. It leaves out those that lowering would still
+/// shrink, since they stand outside the blocks. Gives whether the statement has a loop over blocks.
+bool list_shared(const ir::Stmt& stmt, Buffers& buffers) {
+  const auto* allocate = stmt.as<ir::Allocate>();
+  const bool is_shared = allocate != nullptr && lower::is_shared(allocate->buffer);
+  const auto position = std::ssize(buffers);
+  if (is_shared) buffers.push_back(allocate->buffer);
+  bool has_grid = stmt.as<ir::For>() != nullptr && lower::is_bound_to(*stmt.as<ir::For>(), ir::ThreadLevel::Block);
+  ir::for_each_child(stmt, [&](const ir::Stmt& child) { has_grid = list_shared(child, buffers) || has_grid; });
+  if (is_shared && has_grid) buffers.erase(buffers.begin() + position);
+  return has_grid;
+}
+
+/// One for each nest. A buffer that launches share is left out.
+std::vector<Demand> demands_of(const ir::Function& placed) {
+  std::vector<Demand> demands;
+  std::unordered_map<ir::Buffer, std::set<size_t>> users;
+  for (const Nest& nest : nests_of(placed)) {
+    lower::for_each_use(nest.stmt(), [&](const ir::Buffer& buffer) { users[buffer].insert(demands.size()); });
+    demands.push_back({.body = nest.stmt(), .facts = nest.facts, .origin = nest.stmt().origin()});
+  }
+  Buffers shared;
+  list_shared(placed.body, shared);
+  for (const ir::Buffer& buffer : shared) {
+    if (users[buffer].size() == 1) demands[*users[buffer].begin()].buffers.push_back(buffer);
+  }
+  return demands;
 }
 
 /// The heaviest set of `buffers` that are all between their first and last use at one statement.
@@ -191,9 +201,7 @@ Faults check_shared_limits(State& state) {
   }
   if (!lowered.placed || !faults.empty()) return faults;
   // Without kernels, the placed function still says how large the buffers are.
-  const std::vector<Nest> nests = nests_of(*lowered.placed);
-  for (const Nest& nest : nests) {
-    const Demand demand = demand_of(nest, nests);
+  for (const Demand& demand : demands_of(*lowered.placed)) {
     std::optional<Fault> fault = check_growth(demand, state);
     add(fault || lowered.program ? std::move(fault) : check_total(demand, state.arch()));
   }

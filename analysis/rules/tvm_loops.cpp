@@ -48,6 +48,7 @@ bool is_launch(const ir::Stmt& stmt) {
 Faults check_loops_for_tvm(State& state) {
   const ir::Function& function = state.function();
   Faults faults;
+  const bool launches = ir::contains(function.body, is_launch);
   const auto add_nested = [&](const ir::Stmt& stmt) {
     if (!forks(stmt)) return;
     faults.push_back(refusal_of(*stmt.as<ir::For>(),
@@ -66,7 +67,7 @@ Faults check_loops_for_tvm(State& state) {
     } else if (loop->kind == ir::LoopKind::Unrolled && is_symbolic(extent, function)) {
       faults.push_back(refusal_of(*loop, concat(" has ", extent, " iterations, and TVM unrolls only a constant number"),
                                   "split the loop by a constant, and unroll the inner part"));
-    } else if (faults.empty() && forks(stmt) && !ir::contains(function.body, is_launch)) {
+    } else if (faults.empty() && forks(stmt) && !launches) {
       ir::walk(loop->body, add_nested);
     }
   });

@@ -171,7 +171,8 @@ Faults check_vector_widths(State& state) {
   Faults faults;
   ir::walk(placed.body, [&](const Stmt& stmt) {
     if (!is_vectorized(stmt)) return;
-    const ir::Path path = ir::find_path(placed.body, [&](const Stmt& other) { return other.same(stmt); });
+    const ir::Path path = ir::find_path(placed.body, ir::loop_over(stmt.as<ir::For>()->var),
+                                        [&](const Stmt& other) { return other.same(stmt); });
     std::optional<Fault> fault = Inspector(*stmt.as<ir::For>(), state).run(access::facts_at(placed, path));
     if (fault) faults.push_back(*std::move(fault));
   });

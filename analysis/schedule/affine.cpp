@@ -21,13 +21,6 @@ struct Bindings {
   arith::Facts facts;
 };
 
-std::vector<ir::Expr> values_of(const ir::Block& block) {
-  std::vector<ir::Expr> values;
-  values.reserve(block.iters.size());
-  for (const ir::BlockIter& iter : block.iters) values.push_back(iter.value);
-  return values;
-}
-
 Bindings bindings_from(const Call& call, const BlockSite& block, size_t depth) {
   Bindings bindings{values_of(*block), {}, ir::predicate_of(*block), ranges_at(call.function(), block.path())};
   for (const LoopSite& loop : loops_around(block)) {
@@ -36,42 +29,9 @@ Bindings bindings_from(const Call& call, const BlockSite& block, size_t depth) {
   return bindings;
 }
 
-/// The block when it was last given loops of its own. Splitting and fusing those keeps the values that the bindings
-/// take, so TVM does not look again; and the question is easiest in this first form.
-struct Placement {
-  BlockSite block;
-  const Step* step = nullptr;  ///< Null if the block has been so from the start.
-};
-
-/// After how many steps the block was placed. `known` is an earlier answer.
-size_t steps_to_placement(const Call& call, const BlockSite& block, const Recollection::Placement& known) {
-  std::vector<ir::Expr> values = values_of(*block);
-  for (size_t count = call.steps().size(); count > known.steps; --count) {
-    const ir::Path before = ir::find_block(call.after(count - 1).body, block->label);
-    if (before.empty()) return count;
-    std::vector<ir::Expr> earlier = values_of(*BlockSite(before));
-    const std::string& primitive = call.steps()[count - 1]->primitive;
-    if (primitive != "split" && primitive != "fuse" && !ir::equal(earlier, values)) return count;
-    values = std::move(earlier);
-  }
-  return known.placed_after;
-}
-
-Placement placement_of(const Call& call, const BlockSite& block) {
-  std::vector<Recollection::Placement>& all = call.recollection().placements;
-  auto known = std::find_if(all.begin(), all.end(), [&](const auto& one) { return one.block == block->label; });
-  if (known == all.end()) known = all.insert(known, {block->label});
-  const size_t count = steps_to_placement(call, block, *known);
-  *known = {block->label, call.steps().size(), count};
-  const Step* step = count == 0 ? nullptr : call.steps()[count - 1];
-  return {count == call.steps().size() ? block : BlockSite(ir::find_block(call.after(count).body, block->label)), step};
-}
-
 /// TVM takes the bindings that rfactor makes for affine without a look, until its next survey.
-bool is_trusted(const Call& call, const Step* step) {
-  const std::vector<const Step*>& steps = call.steps();
-  return step != nullptr && step->primitive == "rfactor" &&
-         std::count(steps.begin() + static_cast<ptrdiff_t>(call.steps_surveyed()), steps.end(), step) > 0;
+bool is_trusted(const Call& call, const Placement& placement) {
+  return placement.steps > call.steps_surveyed() && call.step(placement.steps - 1).primitive == "rfactor";
 }
 
 Truth fills_box(std::span<const ir::Expr> values, const Bindings& bindings, arith::Prover& prover) {
@@ -145,11 +105,8 @@ std::optional<std::string> unreadable_part(const Bindings& bindings) {
 /// What TVM failed to read when it last looked at all bindings again, if that was after the block was placed. It does
 /// so in a survey, and in decompose_reduction.
 std::optional<std::string> unread_at_survey(const Call& call, const BlockSite& block, const Placement& placement) {
-  const std::vector<const Step*>& steps = call.steps();
-  size_t count = steps.size();
-  for (; count > call.steps_surveyed() && steps[count - 1]->primitive != "decompose_reduction"; --count) {
-    if (steps[count - 1] == placement.step) return std::nullopt;
-  }
+  const size_t count = std::max(call.steps_surveyed(), call.steps_until_last("decompose_reduction"));
+  if (placement.steps > count) return std::nullopt;
   return why_guard_is_unread(BlockSite(ir::find_block(call.after(count).body, block->label)));
 }
 
@@ -184,7 +141,7 @@ std::optional<std::string> why_guard_is_unread(const BlockSite& block, size_t de
 
 std::optional<std::string> why_not_affine(Call& call, const BlockSite& block, const LoopSite* top) {
   const Placement placement = placement_of(call, block);
-  if (is_trusted(call, placement.step)) return std::nullopt;
+  if (is_trusted(call, placement)) return std::nullopt;
   const BlockSite& placed = placement.block;
   std::vector<Bindings> readings{bindings_from(call, placed, 0)};
   const bool has_loops_above = top != nullptr && loops_around(block).front().depth() < top->depth();

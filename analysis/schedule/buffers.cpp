@@ -91,15 +91,16 @@ ir::Label require_allocated(const Call& call, const BlockSite& block, const ir::
 }
 
 void require_not_rolled(const Call& call, const ir::Block& reader) {
-  for (const Step* step : call.steps()) {
-    if (step->primitive != "rolling_buffer") continue;
+  for (size_t i = 0, end = call.steps_until_last("rolling_buffer"); i < end; ++i) {
+    const Step& step = call.step(i);
+    if (step.primitive != "rolling_buffer") continue;
     for (const ir::Region& read : reader.reads) {
-      if (read.buffer->origin != step->origin) continue;
+      if (read.buffer->origin != step.origin) continue;
       call.refuse({.rule = "region-not-covered",
                    .message = concat(call.primitive(), " needs every read to be covered, but ", named(reader),
                                      " reads elements of ", named(read.buffer), " that earlier windows wrote"),
                    .help = concat("call ", call.primitive(), " before rolling_buffer"),
-                   .notes = {{concat(named(read.buffer), " is rolled here"), step->origin}}});
+                   .notes = {{concat(named(read.buffer), " is rolled here"), step.origin}}});
     }
   }
 }

@@ -121,7 +121,7 @@ Place start_of(const Scope& scope) {
 
 Place before_readers(const Scope& scope, const BlockSite& writer, const std::vector<BlockSite>& readers) {
   Place place = start_of(scope);
-  place.position = ir::statements_of(place.path.back()).size();
+  place.position = ir::parts_of(place.path.back()).size();
   for (const BlockSite& reader : readers) {
     const size_t depth = common_depth(writer.path(), reader.path());
     if (depth >= std::min(writer.depth(), reader.depth())) continue;
@@ -154,9 +154,8 @@ std::vector<BlockSite> readers_after(const Scope& scope, const ir::Block& block)
 }
 
 ir::Expr inner_predicate(const BlockSite& block, const ir::Buffer& buffer) {
-  const std::vector<ir::Stmt> stmts = ir::statements_of(block->body);
   ir::Expr any = ir::bool_literal(false);
-  for (const ir::Stmt& stmt : stmts) {
+  for (const ir::Stmt& stmt : ir::parts_of(block->body)) {
     const auto* inner = stmt.as<ir::Block>();
     if (inner == nullptr || block->init.defined()) return ir::bool_literal(true);
     if (reads(*inner, buffer) || writes(*inner, buffer)) any = ir::logical_or(any, ir::predicate_of(*inner));
@@ -205,7 +204,7 @@ void require_covered_reads(Call& call, const Scope& scope, const ir::Buffer& buf
 }
 
 void require_visible(const Call& call, const Place& place, const ir::Buffer& buffer) {
-  const ir::Path path = ir::find_path(place.path.front(), [&](const ir::Stmt& stmt) {
+  const ir::Path path = ir::find_path(place.path.front(), ir::mentions_of(buffer), [&](const ir::Stmt& stmt) {
     return stmt.as<ir::Allocate>() != nullptr && stmt.as<ir::Allocate>()->buffer == buffer;
   });
   if (path.empty() || (path.size() < place.path.size() && common_depth(path, place.path) + 1 == path.size())) return;

@@ -30,14 +30,17 @@ void refuse(Origin call, Fault fault) {
 }
 
 Call::Call(Schedule& schedule, std::string primitive, Origin origin, size_t function)
-    : schedule_(schedule), primitive_(std::move(primitive)), origin_(origin), function_(function) {
-  steps_.reserve(schedule.history().steps.size());
-  for (const Step& step : schedule.history().steps) {
-    if (step.function != function) continue;
-    steps_.push_back(&step);
-    if (std::find(kSurveying.begin(), kSurveying.end(), step.primitive) != kSurveying.end())
-      steps_surveyed_ = steps_.size();
-  }
+    : schedule_(schedule), primitive_(std::move(primitive)), origin_(origin), function_(function) {}
+
+size_t Call::steps_until_last(std::string_view primitive) const {
+  const auto found = course().last_calls.find(primitive);
+  return found == course().last_calls.end() ? 0 : found->second;
+}
+
+size_t Call::steps_surveyed() const {
+  size_t count = 0;
+  for (const std::string_view primitive : kSurveying) count = std::max(count, steps_until_last(primitive));
+  return count;
 }
 
 BlockSite Call::locate(const BlockHandle& handle) const {
@@ -90,8 +93,7 @@ void Call::commit(ir::Stmt body) {
 }
 
 void Call::commit(ir::Function after) {
-  schedule_.apply({primitive_, origin_, function_, std::move(after), form_may_differ_});
-  steps_.clear();
+  schedule_.apply({primitive_, origin_, function_, std::move(after), form_may_differ_, std::move(exchange_)});
   for (Finding& finding : findings_) schedule_.report(std::move(finding));
 }
 

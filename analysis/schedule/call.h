@@ -36,13 +36,17 @@ class Call {
   const ir::Function& function() const { return schedule_.module().functions[function_]; }
   /// The function as the schedule was given it.
   const ir::Function& initial() const { return schedule_.history().initial.functions[function_]; }
-  /// The steps from the one to the other.
-  const std::vector<const Step*>& steps() const { return steps_; }
+  /// How many steps lead from the one to the other.
+  size_t step_count() const { return course().steps.size(); }
+  const Step& step(size_t index) const { return schedule_.history().steps[course().steps[index]]; }
+  /// How many of them there were after the last call of the primitive; 0 if it was never called.
+  size_t steps_until_last(std::string_view primitive) const;
+  bool has_called(std::string_view primitive) const { return steps_until_last(primitive) > 0; }
   /// TVM works out which bindings are affine and which reads are covered when a schedule is made, and again in a few
   /// primitives; it trusts the others to keep that. This is how many of the steps came before the last such time.
-  size_t steps_surveyed() const { return steps_surveyed_; }
+  size_t steps_surveyed() const;
   /// The function after the first `count` steps.
-  const ir::Function& after(size_t count) const { return count == 0 ? initial() : *steps()[count - 1]->after; }
+  const ir::Function& after(size_t count) const { return count == 0 ? initial() : *step(count - 1).after; }
 
   Recollection& recollection() const { return schedule_.recollection(); }
   bool has_findings() const { return !findings_.empty(); }
@@ -65,22 +69,25 @@ class Call {
   /// See `Step::form_may_differ`.
   void form_may_differ() { form_may_differ_ = true; }
 
+  /// See `Step::exchange`.
+  void exchange(LoopExchange loops) { exchange_ = std::make_shared<const LoopExchange>(std::move(loops)); }
+
   /// Ends the call, with `body` as the function's new body.
   void commit(ir::Stmt body);
   /// The same for a call that also changes the parameters.
   void commit(ir::Function after);
 
  private:
+  const Course& course() const { return schedule_.course(function_); }
   void require_same_function(size_t function) const;
 
   Schedule& schedule_;
   std::string primitive_;
   Origin origin_;
   size_t function_;
-  std::vector<const Step*> steps_;  ///< Until `commit`.
-  size_t steps_surveyed_ = 0;
   std::vector<Finding> findings_;
   bool form_may_differ_ = false;
+  std::shared_ptr<const LoopExchange> exchange_;
 };
 
 }  // namespace heddle::schedule

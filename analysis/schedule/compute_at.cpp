@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include <llvm/ADT/STLExtras.h>
+
 #include "analysis/arith/relax.h"
 #include "analysis/arith/simplify.h"
 #include "analysis/base/text.h"
@@ -37,9 +39,9 @@ void require_elsewhere_in_scope(const Call& call, const Scope& scope, const Bloc
                  .message = concat(named(*block), " is already inside ", named(*loop)),
                  .help = "name a loop of the block that it should move to, further in than it is now"});
   }
-  const std::vector<BlockSite>& blocks = scope.blocks();
-  auto holds_loop = [&](const BlockSite& other) { return other.holds(loop); };
-  if (scope.root().holds(loop) && std::none_of(blocks.begin(), blocks.end(), holds_loop)) return;
+  const auto is_block = [](const ir::Stmt& stmt) { return stmt.kind() == ir::StmtKind::Block; };
+  if (scope.root().holds(loop) && llvm::none_of(std::span(loop.path()).subspan(scope.root().depth() + 1), is_block))
+    return;
   call.refuse({.rule = "different-scopes",
                .message = concat(named(*block), " cannot move to ", named(*loop), ", which is inside another block"),
                .help = concat("name a loop that is directly in ", named(*scope.root()))});
@@ -62,7 +64,7 @@ void require_under(const Call& call, const Direction& direction, const ir::Block
 size_t choose_position(const Call& call, const Scope& scope, const ir::Block& block, const LoopSite& loop,
                        int64_t index) {
   size_t first = 0;
-  size_t last = ir::statements_of(loop->body).size();
+  size_t last = ir::parts_of(loop->body).size();
   for (const BlockSite& producer : scope.producers(block)) {
     if (loop.holds(producer)) first = std::max(first, position_at(producer.path(), loop.depth() + 1) + 1);
   }

@@ -15,7 +15,7 @@ namespace {
 
 /// Infers the reads again of the blocks that declare the buffer among theirs, innermost first.
 ir::Stmt refresh_readers(const Call& call, const ir::Stmt& root, const ir::Buffer& buffer) {
-  return ir::rewrite(root, [&](const ir::Stmt& stmt) -> ir::Stmt {
+  return ir::rewrite(root, ir::mentions_of(buffer), [&](const ir::Stmt& stmt) -> ir::Stmt {
     if (stmt.as<ir::Block>() == nullptr || !reads(*stmt.as<ir::Block>(), buffer)) return stmt;
     ir::Block block = *stmt.as<ir::Block>();
     block.reads = inferred_regions(call, block).reads;

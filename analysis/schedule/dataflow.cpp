@@ -17,10 +17,7 @@ using MaybeFlaw = std::optional<Flaw>;
 
 /// What to do about a flaw that the `culprit` primitive leaves, if the script has called that.
 std::string call_before(const Call& call, std::string_view culprit, std::string otherwise) {
-  const std::vector<const Step*>& steps = call.steps();
-  const bool was_called =
-      std::any_of(steps.begin(), steps.end(), [&](const Step* step) { return step->primitive == culprit; });
-  return was_called ? concat("call ", call.primitive(), " before ", culprit) : std::move(otherwise);
+  return call.has_called(culprit) ? concat("call ", call.primitive(), " before ", culprit) : std::move(otherwise);
 }
 
 /// What to do about a block that is, or may be, half of a decomposed reduction.

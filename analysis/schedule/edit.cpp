@@ -1,6 +1,7 @@
 #include "analysis/schedule/edit.h"
 
 #include <algorithm>
+#include <array>
 
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
@@ -10,6 +11,7 @@ namespace heddle::schedule {
 namespace {
 
 bool has_one_child(const ir::Stmt& stmt) {
+  if (const auto* seq = stmt.as<ir::Seq>()) return seq->stmts.size() == 1;
   int children = 0;
   ir::for_each_child(stmt, [&](const ir::Stmt& /*child*/) { ++children; });
   return children == 1;
@@ -30,9 +32,8 @@ ir::Stmt nest(std::vector<ir::For> loops, ir::Stmt body) {
 }
 
 ir::Stmt insert(std::span<const ir::Stmt> path, size_t position, const ir::Stmt& stmt) {
-  std::vector<ir::Stmt> stmts = ir::statements_of(path.back());
-  stmts.insert(stmts.begin() + static_cast<ptrdiff_t>(position), stmt);
-  return ir::replace_at(path, ir::sequence(stmts));
+  const std::span<const ir::Stmt> old = ir::parts_of(path.back());
+  return ir::replace_at(path, ir::joined(std::array{old.first(position), ir::parts_of(stmt), old.subspan(position)}));
 }
 
 ir::Stmt remove_block(const Call& call, const BlockSite& block) {

@@ -72,7 +72,7 @@ LoopHandle fuse(Schedule& schedule, Origin origin, std::span<const LoopHandle> h
     if (!is_empty) digit = ir::floor_div(i == 0 ? digit : ir::floor_mod(digit, span_from(i)), span_from(i + 1));
     values.emplace(loops[i]->var, extents[i].is_int(1) ? ir::int_literal(0, type) : digit);
   }
-  call.commit(renumber(call, loops.front(), {fused}, loops.back()->body, values, preserve_unit_iters));
+  renumber(call, loops, {fused}, loops.back()->body, values, preserve_unit_iters);
   return call.handle(fused.var);
 }
 

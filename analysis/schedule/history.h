@@ -34,6 +34,12 @@ class Snapshot {
   std::shared_ptr<State> state_;
 };
 
+/// The loops that a split or a fuse took away, and those that it made; outermost first.
+struct LoopExchange {
+  std::vector<ir::For> before;
+  std::vector<ir::For> after;
+};
+
 /// One transforming call that was applied.
 struct Step {
   std::string primitive;  ///< "split".
@@ -42,6 +48,7 @@ struct Step {
   Snapshot after;
   /// Whether TVM may write its indices in another form, of which later steps could make another program.
   bool form_may_differ = false;
+  std::shared_ptr<const LoopExchange> exchange;  ///< Null but for TensorIR's split and fuse.
 };
 
 /// Every state that a schedule has been in. The states share all that they have in common.

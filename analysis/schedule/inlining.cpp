@@ -51,11 +51,11 @@ Inverse require_inverse(Call& call, const BlockSite& block, const ir::Buffer& bu
 }
 
 void require_plain_accesses(const Call& call, const Scope& scope, const ir::Block& block, const ir::Buffer& buffer) {
-  ir::walk_exprs(scope.root()->body, [&](const ir::Expr& expr) {
+  ir::walk_exprs(scope.root()->body, ir::mentions_of(buffer), [&](const ir::Expr& expr) {
     if (!expr.is(ir::Op::Pointer) || expr.buffer() != buffer) return;
     refuse_inline(call, block, concat(named(buffer), " is also used through its pointer"));
   });
-  for (const BlockSite& other : all_blocks_under(scope.root().path())) {
+  for (const BlockSite& other : all_blocks_under(scope.root().path(), ir::mentions_of(buffer))) {
     for (const ir::Match& match : other->matches) {
       if (match.source.buffer != buffer) continue;
       refuse_inline(call, block, concat(named(*other), " matches a region of ", named(buffer)));
@@ -68,7 +68,7 @@ ir::Expr replace_loads(const ir::Expr& expr, const ir::Buffer& buffer, ir::ExprR
 }
 
 ir::Stmt replace_loads(const ir::Stmt& stmt, const ir::Buffer& buffer, ir::ExprRewriter replacement) {
-  return ir::rewrite_exprs(stmt, on_loads(buffer, replacement));
+  return ir::rewrite_exprs(stmt, ir::mentions_of(buffer), on_loads(buffer, replacement));
 }
 
 }  // namespace heddle::schedule

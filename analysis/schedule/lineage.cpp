@@ -1,7 +1,6 @@
 #include "analysis/schedule/lineage.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "analysis/ir/build.h"
 #include "analysis/ir/substitute.h"
@@ -11,29 +10,37 @@ namespace {
 
 using ir::Expr;
 
-/// The loops of one function that the other does not have, outermost first.
-std::vector<ir::For> loops_only_in(const ir::Function& function, const ir::Function& other) {
-  std::unordered_set<ir::Var> shared;
-  ir::walk(other.body, [&](const ir::Stmt& stmt) {
-    if (const auto* loop = stmt.as<ir::For>()) shared.insert(loop->var);
-  });
-  std::vector<ir::For> loops;
-  ir::walk(function.body, [&](const ir::Stmt& stmt) {
-    if (const auto* loop = stmt.as<ir::For>(); loop != nullptr && !shared.contains(loop->var)) loops.push_back(*loop);
-  });
-  return loops;
-}
-
 bool has(std::span<const ir::For> loops, const ir::Var& var) {
   return std::any_of(loops.begin(), loops.end(), [&](const ir::For& loop) { return loop.var == var; });
 }
 
-/// None if there is no such block.
-std::vector<Expr> bindings_at(const ir::Path& path) {
-  std::vector<Expr> values;
-  if (path.empty()) return values;
-  for (const ir::BlockIter& iter : path.back().as<ir::Block>()->iters) values.push_back(iter.value);
-  return values;
+/// The least count of steps, from `first` to `last`, after which the block is as it is after `last`.
+size_t steps_until_settled(const Call& call, const ir::Stmt& block, size_t first, size_t last) {
+  const auto stands_after = [&](size_t count) {
+    const ir::Path path = ir::find_block(call.after(count).body, block.as<ir::Block>()->label);
+    return !path.empty() && path.back().same(block);
+  };
+  if (first == last || !stands_after(last - 1)) return last;
+  if (stands_after(first)) return first;
+  // A node that a step has replaced never comes back, so halving finds the step that made it.
+  while (last - first > 1) {
+    const size_t middle = first + (last - first) / 2;
+    (stands_after(middle) ? last : first) = middle;
+  }
+  return last;
+}
+
+/// After how many steps the block was placed. `known` is an earlier answer.
+size_t steps_to_placement(const Call& call, ir::Stmt block, const Recollection::Placement& known) {
+  for (size_t count = call.step_count();; --count) {
+    count = steps_until_settled(call, block, known.steps, count);
+    if (count == known.steps) return known.placed_after;
+    const ir::Path before = ir::find_block(call.after(count - 1).body, known.block);
+    if (before.empty()) return count;
+    const bool is_rebound = !ir::equal(values_of(*before.back().as<ir::Block>()), values_of(*block.as<ir::Block>()));
+    if (is_rebound && call.step(count - 1).exchange == nullptr) return count;
+    block = before.back();
+  }
 }
 
 Expr renumbered(const Expr& binding, const Renumbering& change, const arith::Facts& facts) {
@@ -47,6 +54,22 @@ Expr renumbered(const Expr& binding, const Renumbering& change, const arith::Fac
 
 bool is_digit(const Expr& expr) { return expr.is(ir::Op::FloorDiv) || expr.is(ir::Op::FloorMod); }
 
+std::vector<Expr> values_of(const ir::Block& block) {
+  std::vector<Expr> values;
+  values.reserve(block.iters.size());
+  for (const ir::BlockIter& iter : block.iters) values.push_back(iter.value);
+  return values;
+}
+
+Placement placement_of(const Call& call, const BlockSite& block) {
+  std::vector<Recollection::Placement>& all = call.recollection().placements;
+  auto known = std::find_if(all.begin(), all.end(), [&](const auto& one) { return one.block == block->label; });
+  if (known == all.end()) known = all.insert(known, {block->label});
+  const size_t count = steps_to_placement(call, block.path().back(), *known);
+  *known = {block->label, call.step_count(), count};
+  return {count == call.step_count() ? block : BlockSite(ir::find_block(call.after(count).body, block->label)), count};
+}
+
 bool Renumbering::is_ragged() const {
   Expr covered = 1;
   for (const ir::For& loop : after) covered = covered * loop.range.extent;
@@ -55,7 +78,7 @@ bool Renumbering::is_ragged() const {
 
 ir::VarMap Renumbering::values() const {
   Expr count = after[0].var;
-  for (const ir::For& loop : std::span(after).subspan(1)) count = count * loop.range.extent + loop.var;
+  for (const ir::For& loop : after.subspan(1)) count = count * loop.range.extent + loop.var;
   ir::VarMap result;
   for (size_t i = before.size(); i-- > 0;) {
     result[before[i].var] = i == 0 ? count : ir::floor_mod(count, before[i].range.extent);
@@ -65,33 +88,26 @@ ir::VarMap Renumbering::values() const {
 }
 
 Lineage::Lineage(const Call& call, const ir::Label& label) {
-  const ir::Function* before = &call.initial();
-  std::vector<Expr> earlier = bindings_ = bindings_at(ir::find_block(before->body, label));
-  for (const Step* step : call.steps()) {
-    const ir::Function& after = *step->after;
-    const ir::Path path = ir::find_block(after.body, label);
-    std::vector<Expr> values = bindings_at(path);
-    if (step->primitive == "split" || step->primitive == "fuse") {
-      Renumbering change{step, loops_only_in(*before, after), loops_only_in(after, *before)};
-      change.is_own = std::any_of(path.begin(), path.end(), [&](const ir::Stmt& stmt) {
-        return stmt.as<ir::For>() != nullptr && has(change.after, stmt.as<ir::For>()->var);
-      });
-      if (change.is_own) {
-        const arith::Facts facts = ranges_at(after, path);
-        for (Expr& binding : bindings_) binding = renumbered(binding, change, facts);
-      }
-      changes_.push_back(std::move(change));
-    } else if (!ir::equal(values, earlier)) {
-      bindings_ = values;
-    }
-    earlier = std::move(values);
-    before = &after;
+  const Placement placement = placement_of(call, call.locate(call.handle(label)));
+  bindings_ = values_of(*placement.block);
+  for (size_t i = 0; i < call.step_count(); ++i) {
+    const Step& step = call.step(i);
+    if (step.exchange == nullptr) continue;
+    const auto& [before, after] = *step.exchange;
+    changes_.push_back({&step, before, after, !ir::find_block(before.back().body, label).empty()});
+    if (!changes_.back().is_own || i < placement.steps) continue;
+    const arith::Facts facts = ranges_at(*step.after, ir::find_block(step.after->body, label));
+    for (Expr& binding : bindings_) binding = renumbered(binding, changes_.back(), facts);
   }
 }
 
 Expr Lineage::descendants(const ir::Var& loop) const {
   Expr value = loop;
-  for (const Renumbering& change : changes_) value = ir::substitute(value, change.values());
+  const auto is_used = [&](const ir::For& old) { return ir::uses(value, old.var); };
+  for (const Renumbering& change : changes_) {
+    if (std::any_of(change.before.begin(), change.before.end(), is_used))
+      value = ir::substitute(value, change.values());
+  }
   return value;
 }
 

@@ -10,11 +10,22 @@ namespace heddle::schedule {
 /// Whether the expression is a quotient or a remainder.
 bool is_digit(const ir::Expr& expr);
 
+/// The block's bindings.
+std::vector<ir::Expr> values_of(const ir::Block& block);
+
+/// The block when it was last given loops of its own. Splitting and fusing those keeps the values that the bindings
+/// take, so TVM does not look again; and the question is easiest in this first form.
+struct Placement {
+  BlockSite block;
+  size_t steps = 0;  ///< How many there were by then.
+};
+Placement placement_of(const Call& call, const BlockSite& block);
+
 /// A split or a fuse.
 struct Renumbering {
   const Step* step = nullptr;
-  std::vector<ir::For> before;
-  std::vector<ir::For> after;
+  std::span<const ir::For> before;
+  std::span<const ir::For> after;
   bool is_own = false;  ///< Whether the block was under the loops at the time.
 
   bool is_split() const { return step->primitive == "split"; }

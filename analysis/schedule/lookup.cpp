@@ -40,8 +40,8 @@ size_t working_function(const Schedule& schedule, Origin call) {
                 .raises = Refusal::Raises::ValueError});
 }
 
-std::vector<BlockSite> blocks_of(const ir::Function& function) {
-  std::vector<BlockSite> blocks = all_blocks_under({function.body});
+std::vector<BlockSite> blocks_of(const ir::Function& function, ir::Sought sought = kAnySite) {
+  std::vector<BlockSite> blocks = all_blocks_under({function.body}, sought);
   if (function.body.as<ir::Block>() != nullptr) blocks.insert(blocks.begin(), BlockSite({function.body}));
   return blocks;
 }
@@ -49,7 +49,7 @@ std::vector<BlockSite> blocks_of(const ir::Function& function) {
 /// The step after which the function has had no block of that name, if it once had one.
 const Step* step_that_removed(const History& history, size_t function, std::string_view name) {
   auto has_name = [&](const ir::Function& state) {
-    return ir::contains(state.body, [&](const ir::Stmt& stmt) {
+    return ir::contains(state.body, ir::blocks_named(name), [&](const ir::Stmt& stmt) {
       return stmt.as<ir::Block>() != nullptr && stmt.as<ir::Block>()->label.name() == name;
     });
   };
@@ -76,15 +76,6 @@ const Step* step_that_removed(const History& history, size_t function, std::stri
   refuse(call, std::move(fault));
 }
 
-/// Of the blocks with that name. Their paths would cost more than the search.
-void add_labels(const ir::Stmt& stmt, std::string_view name, std::vector<ir::Label>& labels) {
-  const auto* block = stmt.as<ir::Block>();
-  if (block == nullptr)
-    return ir::for_each_child(stmt, [&](const ir::Stmt& child) { add_labels(child, name, labels); });
-  if (block->label.name() == name) labels.push_back(block->label);
-  add_labels(block->body, name, labels);
-}
-
 std::vector<BlockHandle> handles(const std::vector<BlockSite>& blocks, size_t function, Origin call) {
   std::vector<BlockHandle> result;
   result.reserve(blocks.size());
@@ -101,11 +92,9 @@ void work_on(Schedule& schedule, Origin call, std::string_view func_name) {
 BlockHandle get_block(const Schedule& schedule, Origin call, std::string_view name,
                       const std::optional<std::string>& func_name) {
   const size_t function = func_name ? function_named(schedule, call, *func_name) : working_function(schedule, call);
-  std::vector<ir::Label> labels;
-  add_labels(schedule.module().functions[function].body, name, labels);
-  if (labels.size() == 1) return {function, labels.front(), call};
-  std::vector<BlockSite> found = blocks_of(schedule.module().functions[function]);
+  std::vector<BlockSite> found = blocks_of(schedule.module().functions[function], ir::blocks_named(name));
   std::erase_if(found, [&](const BlockSite& block) { return block->label.name() != name; });
+  if (found.size() == 1) return {function, found.front()->label, call};
   if (found.empty()) refuse_unknown(schedule, call, function, name);
   refuse(call, {.rule = "ambiguous-block",
                 .message = concat(found.size(), " blocks are named ", quote(name)),

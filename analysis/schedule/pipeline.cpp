@@ -154,10 +154,9 @@ void require_surveyed_pipeline(Call& call, const Scope& scope) {
 /// TVM counts a reader as covered only by writers under the loops that it shares with the last of them. It looks at
 /// that again when decompose_padding adds a writer.
 void check_lifted_padding(Call& call, const Scope& scope) {
-  const std::vector<const Step*>& steps = call.steps();
-  for (size_t i = call.steps_surveyed(); i < steps.size(); ++i) {
-    if (steps[i]->primitive != "decompose_padding") continue;
-    ir::Path root = ir::find_block(steps[i]->after->body, scope.root()->label);
+  for (size_t i = call.steps_surveyed(), end = call.steps_until_last("decompose_padding"); i < end; ++i) {
+    if (call.step(i).primitive != "decompose_padding") continue;
+    ir::Path root = ir::find_block(call.step(i).after->body, scope.root()->label);
     if (root.empty()) continue;
     const Scope then{BlockSite(std::move(root))};
     for (const BlockSite& fill : then.blocks()) {
@@ -186,8 +185,7 @@ void require_region_cover(Call& call, const Scope& scope, const ir::Buffer& buff
 }
 
 void require_stage_pipeline(Call& call, const Scope& scope) {
-  const auto rolls = [](const Step* step) { return step->primitive == "rolling_buffer"; };
-  if (std::any_of(call.steps().begin(), call.steps().end(), rolls)) {
+  if (call.has_called("rolling_buffer")) {
     for (const BlockSite& reader : scope.blocks()) require_not_rolled(call, *reader);
   }
   require_surveyed_pipeline(call, scope);

@@ -20,7 +20,8 @@ class AccessMover {
   ir::Stmt move(const ir::Stmt& old, Facts facts) const {
     if (const auto* loop = old.as<ir::For>()) facts = facts.with_range(loop->var, loop->range);
     if (const auto* block = old.as<ir::Block>()) facts = with_domains(facts, *block);
-    ir::Stmt stmt = ir::map_children(old, [&](const ir::Stmt& child) { return move(child, facts); });
+    ir::Stmt stmt =
+        ir::map_children(old, ir::mentions_of(from_), [&](const ir::Stmt& child) { return move(child, facts); });
     stmt = ir::map_exprs(stmt, [&](const Expr& expr) { return move(expr, facts); });
 
     if (const auto* store = stmt.as<ir::Store>(); store != nullptr && store->buffer == from_) {

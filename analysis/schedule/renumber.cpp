@@ -74,13 +74,18 @@ ir::Expr checked_product(const Call& call, std::span<const ir::Expr> extents, ir
   return arith::simplify(ir::cast(type, ir::product(factors)));
 }
 
-ir::Stmt renumber(const Call& call, const LoopSite& old, std::vector<ir::For> loops, const ir::Stmt& body,
-                  const ir::VarMap& values, bool preserve_unit_iters) {
+void renumber(Call& call, std::span<const LoopSite> old, std::vector<ir::For> loops, const ir::Stmt& body,
+              const ir::VarMap& values, bool preserve_unit_iters) {
   std::vector<ir::Var> fresh(loops.size());
   std::transform(loops.begin(), loops.end(), fresh.begin(), [](const ir::For& loop) { return loop.var; });
+  LoopExchange exchange{.after = loops};
+  for (const LoopSite& loop : old) exchange.before.push_back(*loop);
+  call.exchange(std::move(exchange));
+
+  const ir::Path& path = old.front().path();
   const ir::Stmt result = nest(std::move(loops), ir::substitute(body, values));
   const auto unit_vars = preserve_unit_iters ? arith::UnitVars::Keep : arith::UnitVars::Replace;
-  return ir::replace_at(old.path(), tidy_bindings(result, fresh, ranges_at(call.function(), old.path()), unit_vars));
+  call.commit(ir::replace_at(path, tidy_bindings(result, fresh, ranges_at(call.function(), path), unit_vars)));
 }
 
 }  // namespace heddle::schedule

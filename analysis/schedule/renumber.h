@@ -14,8 +14,8 @@ void require_plain(const Call& call, const ir::For& loop);
 /// The product in `type`, simplified. Refuses one that the type cannot hold.
 ir::Expr checked_product(const Call& call, std::span<const ir::Expr> extents, ir::Type type);
 
-/// The function's body with `loops` in place of `old`, around `body`, in which the old variables take `values`.
-ir::Stmt renumber(const Call& call, const LoopSite& old, std::vector<ir::For> loops, const ir::Stmt& body,
-                  const ir::VarMap& values, bool preserve_unit_iters);
+/// Ends the call with `loops` in place of `old`, around `body`, in which the old variables take `values`.
+void renumber(Call& call, std::span<const LoopSite> old, std::vector<ir::For> loops, const ir::Stmt& body,
+              const ir::VarMap& values, bool preserve_unit_iters);
 
 }  // namespace heddle::schedule

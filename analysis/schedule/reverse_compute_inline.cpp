@@ -21,8 +21,7 @@ bool feeds(const ir::Block& producer, const ir::Block& consumer) {
 
 /// The writer of what the consumer reads, even one that an earlier call has moved behind it.
 BlockSite require_single_producer(const Call& call, const Scope& scope, const ir::Block& consumer) {
-  std::vector<BlockSite> producers = scope.blocks();
-  std::erase_if(producers, [&](const BlockSite& other) { return !feeds(*other, consumer); });
+  const std::vector<BlockSite> producers = scope.writers(consumer.reads);
   if (producers.empty()) {
     refuse_inline(call, consumer, "no block produces what it reads",
                   "inline it into its consumers with compute_inline");

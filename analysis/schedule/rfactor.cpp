@@ -210,14 +210,16 @@ void check_cached_flags(Call& call, const Plan& plan) {
   }
 }
 
-/// TVM takes any block that has no loop of its own for the reduction, and fails when it is not.
-void check_neighbours(Call& call, const Scope& scope, const BlockSite& block) {
-  for (const BlockSite& other : scope.blocks()) {
-    const std::vector<LoopSite> loops = loops_around(other);
-    if (other->label == block->label || (!loops.empty() && !loops.back().holds(block))) continue;
+/// TVM takes any block that has no loop of its own for the reduction, and fails when it is not. `stmt` is at that depth
+/// in the block's scope.
+void check_neighbours(Call& call, const BlockSite& block, const ir::Stmt& stmt, size_t depth) {
+  const bool is_on_path = depth <= block.depth() && stmt.same(block.path()[depth]);
+  if (const auto* other = stmt.as<ir::Block>()) {
+    if (is_on_path) return;
     call.tvm_refuses(concat("it fails beside ", named(*other), ", which has no loop of its own"),
                      "call rfactor first, or give that block a loop with add_unit_loop");
-    return;
+  } else if (is_on_path || stmt.kind() != ir::StmtKind::For) {
+    ir::for_each_child(stmt, [&](const ir::Stmt& child) { check_neighbours(call, block, child, depth + 1); });
   }
 }
 
@@ -237,7 +239,7 @@ BlockHandle rfactor(Schedule& schedule, Origin origin, const LoopHandle& handle,
   require_loops_alone(call, plan);
   plan.axis = normalized_axis(call, plan, factor_axis);
   for (const ir::Buffer& buffer : plan.reduction.buffers) plan.partials.push_back(partial_buffer(call, plan, buffer));
-  check_neighbours(call, scope, block);
+  check_neighbours(call, block, scope.root()->body, scope.root().depth() + 1);
   if (verify == Verify::CachedFlags) check_cached_flags(call, plan);
 
   std::vector<ir::For> copies;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -30,6 +32,13 @@ struct Recollection {
   std::vector<Pipeline> pipelines;
 };
 
+/// Which of a history's steps belong to one function.
+struct Course {
+  std::vector<size_t> steps;
+  /// For each primitive among them, how many steps there were after its last call.
+  std::map<std::string, size_t, std::less<>> last_calls;
+};
+
 /// A module under transformation, with every state that it has been in. A copy goes its own way, and takes the same
 /// handles. The look-ups and primitives are the functions of primitives.h.
 class Schedule {
@@ -39,6 +48,7 @@ class Schedule {
 
   const ir::Module& module() const { return module_; }
   const History& history() const { return history_; }
+  const Course& course(size_t function) const { return courses_[function]; }
   Releases releases() const { return releases_; }
   arith::Prover& prover() const { return *prover_; }
 
@@ -60,8 +70,11 @@ class Schedule {
   std::vector<Finding> take_findings() { return std::exchange(findings_, {}); }
 
  private:
+  void add_to_course(size_t step);
+
   ir::Module module_;
   History history_;
+  std::vector<Course> courses_;
   Releases releases_;
   arith::Prover* prover_;
   std::optional<size_t> working_function_;

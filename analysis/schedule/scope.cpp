@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include <llvm/ADT/STLExtras.h>
+
 #include "analysis/access/regions.h"
 #include "analysis/base/text.h"
 #include "analysis/schedule/call.h"
@@ -12,15 +14,19 @@ namespace {
 
 using Sites = std::vector<BlockSite>;
 
-Sites::const_iterator find(const Sites& blocks, const ir::Block& block) {
+Sites::iterator find(Sites& blocks, const ir::Block& block) {
   return std::find_if(blocks.begin(), blocks.end(), [&](const BlockSite& site) { return site->label == block.label; });
 }
 
-Sites those_that(Sites::const_iterator first, Sites::const_iterator last,
-                 llvm::function_ref<bool(const ir::Block&)> test) {
-  Sites result;
-  std::copy_if(first, last, std::back_inserter(result), [&](const BlockSite& site) { return test(*site); });
-  return result;
+ir::Filter filter_of(std::span<const ir::Region> regions) {
+  ir::Filter buffers = 0;
+  for (const ir::Region& region : regions) buffers |= region.buffer.filter();
+  return buffers;
+}
+
+Sites those_that(Sites blocks, llvm::function_ref<bool(const ir::Block&)> test) {
+  std::erase_if(blocks, [&](const BlockSite& site) { return !test(*site); });
+  return blocks;
 }
 
 }  // namespace
@@ -33,8 +39,6 @@ bool writes(const ir::Block& block, const ir::Buffer& buffer) {
   return access::find_region(block.writes, buffer) != nullptr;
 }
 
-Scope::Scope(BlockSite root) : root_(std::move(root)), blocks_(blocks_under(root_.path())) {}
-
 Scope Scope::around(const BlockSite& block, Origin call) {
   ir::Path path = block.path();
   for (path.pop_back(); !path.empty(); path.pop_back()) {
@@ -46,24 +50,40 @@ Scope Scope::around(const BlockSite& block, Origin call) {
 }
 
 Sites Scope::writers(const ir::Buffer& buffer) const {
-  return those_that(blocks_.begin(), blocks_.end(), [&](const ir::Block& other) { return writes(other, buffer); });
-}
-
-Sites Scope::readers(const ir::Buffer& buffer) const {
-  return those_that(blocks_.begin(), blocks_.end(), [&](const ir::Block& other) { return reads(other, buffer); });
-}
-
-Sites Scope::earlier_writers(const ir::Block& block, const ir::Buffer& buffer) const {
-  return those_that(blocks_.begin(), find(blocks_, block),
+  return those_that(blocks_under(root_.path(), ir::writes_of(buffer)),
                     [&](const ir::Block& other) { return writes(other, buffer); });
 }
 
+Sites Scope::writers(std::span<const ir::Region> regions) const {
+  return those_that(blocks_under(root_.path(), ir::writes_of(filter_of(regions))), [&](const ir::Block& other) {
+    return llvm::any_of(regions, [&](const ir::Region& region) { return writes(other, region.buffer); });
+  });
+}
+
+Sites Scope::readers(const ir::Buffer& buffer) const {
+  return those_that(blocks_under(root_.path(), ir::mentions_of(buffer)),
+                    [&](const ir::Block& other) { return reads(other, buffer); });
+}
+
+Sites Scope::before(const ir::Block& block, ir::Filter written) const {
+  // The block itself must be among those found, to tell which are before it.
+  Sites earlier =
+      blocks_under(root_.path(), block.writes.empty() ? kAnySite : ir::writes_of(written | filter_of(block.writes)));
+  earlier.erase(find(earlier, block), earlier.end());
+  return earlier;
+}
+
+Sites Scope::earlier_writers(const ir::Block& block, const ir::Buffer& buffer) const {
+  return those_that(before(block, buffer.filter()), [&](const ir::Block& other) { return writes(other, buffer); });
+}
+
 Sites Scope::producers(const ir::Block& block) const {
+  const Sites earlier = before(block, filter_of(block.reads));
   Sites result;
   for (const auto* regions : {&block.reads, &block.writes}) {
     for (const ir::Region& region : *regions) {
-      for (BlockSite& writer : earlier_writers(block, region.buffer)) {
-        if (find(result, *writer) == result.end()) result.push_back(std::move(writer));
+      for (const BlockSite& other : earlier) {
+        if (writes(*other, region.buffer) && find(result, *other) == result.end()) result.push_back(other);
       }
     }
   }
@@ -71,7 +91,10 @@ Sites Scope::producers(const ir::Block& block) const {
 }
 
 Sites Scope::consumers(const ir::Block& block) const {
-  return those_that(std::next(find(blocks_, block)), blocks_.end(), [&](const ir::Block& other) {
+  if (block.writes.empty()) return {};
+  Sites later = blocks_under(root_.path(), ir::mentions_of(filter_of(block.writes)));
+  later.erase(later.begin(), std::next(find(later, block)));
+  return those_that(std::move(later), [&](const ir::Block& other) {
     return std::any_of(block.writes.begin(), block.writes.end(), [&](const ir::Region& region) {
       return reads(other, region.buffer) || writes(other, region.buffer);
     });

@@ -14,14 +14,16 @@ bool writes(const ir::Block& block, const ir::Buffer& buffer);
 /// the order of the blocks and the buffers that they declare, whatever the indices.
 class Scope {
  public:
-  explicit Scope(BlockSite root);
+  explicit Scope(BlockSite root) : root_(std::move(root)) {}
   /// The scope that the block is in. Refuses the root block, which is in none.
   static Scope around(const BlockSite& block, Origin call);
 
   const BlockSite& root() const { return root_; }
-  const std::vector<BlockSite>& blocks() const { return blocks_; }
+  std::vector<BlockSite> blocks() const { return blocks_under(root_.path()); }
 
   std::vector<BlockSite> writers(const ir::Buffer& buffer) const;
+  /// Those of any of the regions' buffers.
+  std::vector<BlockSite> writers(std::span<const ir::Region> regions) const;
   std::vector<BlockSite> readers(const ir::Buffer& buffer) const;
   /// The blocks before `block` that write the buffer.
   std::vector<BlockSite> earlier_writers(const ir::Block& block, const ir::Buffer& buffer) const;
@@ -34,8 +36,10 @@ class Scope {
   ir::Buffer output_of(const ir::Block& block) const;
 
  private:
+  /// Those before `block`, without most that write none of the buffers.
+  std::vector<BlockSite> before(const ir::Block& block, ir::Filter written) const;
+
   BlockSite root_;
-  std::vector<BlockSite> blocks_;
 };
 
 /// For messages: the names in quotes, with "and" before the last.

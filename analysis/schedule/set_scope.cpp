@@ -11,21 +11,21 @@ namespace {
 
 using Change = llvm::function_ref<ir::BufferInfo(const ir::Buffer&)>;
 
-void add_views(const ir::Stmt& stmt, Change change, ir::BufferMap& changed) {
-  if (stmt.summary().buffers != ir::kFullFilter) return;  // It declares no buffer.
-  if (const auto* block = stmt.as<ir::Block>()) {
-    for (const ir::Match& match : block->matches) {
-      if (changed.contains(match.source.buffer)) changed.emplace(match.buffer, ir::Buffer(change(match.buffer)));
+void add_with_views(const ir::Stmt& root, const ir::Buffer& buffer, Change change, ir::BufferMap& changed) {
+  if (!changed.emplace(buffer, ir::Buffer(change(buffer))).second) return;
+  ir::walk(root, ir::mentions_of(buffer), [&](const ir::Stmt& stmt) {
+    if (stmt.as<ir::Block>() == nullptr) return;
+    for (const ir::Match& match : stmt.as<ir::Block>()->matches) {
+      if (match.source.buffer == buffer) add_with_views(stmt, match.buffer, change, changed);
     }
-  }
-  ir::for_each_child(stmt, [&](const ir::Stmt& child) { add_views(child, change, changed); });
+  });
 }
 
 /// The buffer, its views and the views of those, each with its changed form.
 ir::BufferMap with_views(const Call& call, const BlockSite& block, const ir::Buffer& buffer, Change change) {
-  ir::BufferMap changed{{buffer, ir::Buffer(change(buffer))}};
+  ir::BufferMap changed;
+  add_with_views(call.function().body, buffer, change, changed);
   require_allocated(call, block, buffer);
-  add_views(call.function().body, change, changed);
   return changed;
 }
 

@@ -8,25 +8,25 @@
 namespace heddle::schedule {
 namespace {
 
-void collect_blocks(ir::Path& path, bool nested, std::vector<BlockSite>& blocks) {
+void collect_blocks(ir::Path& path, ir::Sought sought, bool nested, std::vector<BlockSite>& blocks) {
   auto visit = [&](const ir::Stmt& child) {
     path.push_back(child);
     const bool is_block = child.as<ir::Block>() != nullptr;
     if (is_block) blocks.emplace_back(path);
-    if (nested || !is_block) collect_blocks(path, nested, blocks);
+    if (nested || !is_block) collect_blocks(path, sought, nested, blocks);
     path.pop_back();
   };
   const ir::Stmt parent = path.back();
   if (const auto* block = parent.as<ir::Block>()) {
-    visit(block->body);
+    if (sought.may_be_in(block->body)) visit(block->body);
   } else {
-    ir::for_each_child(parent, visit);
+    ir::for_each_child(parent, sought, visit);
   }
 }
 
-std::vector<BlockSite> collect_blocks(ir::Path path, bool nested) {
+std::vector<BlockSite> collect_blocks(ir::Path path, ir::Sought sought, bool nested) {
   std::vector<BlockSite> blocks;
-  collect_blocks(path, nested, blocks);
+  collect_blocks(path, sought, nested, blocks);
   return blocks;
 }
 
@@ -36,8 +36,12 @@ std::string named(const ir::Block& block) { return quote(block.label.name()); }
 std::string named(const ir::For& loop) { return quote(loop.var.name()); }
 std::string named(const ir::Buffer& buffer) { return quote(buffer->name); }
 
-std::vector<BlockSite> blocks_under(const ir::Path& path) { return collect_blocks(path, false); }
-std::vector<BlockSite> all_blocks_under(const ir::Path& path) { return collect_blocks(path, true); }
+std::vector<BlockSite> blocks_under(const ir::Path& path, ir::Sought sought) {
+  return collect_blocks(path, sought, false);
+}
+std::vector<BlockSite> all_blocks_under(const ir::Path& path, ir::Sought sought) {
+  return collect_blocks(path, sought, true);
+}
 
 std::vector<LoopSite> loops_around(const BlockSite& block) {
   std::vector<LoopSite> loops;
@@ -58,9 +62,8 @@ size_t common_depth(const ir::Path& a, const ir::Path& b) {
 size_t position_at(const ir::Path& path, size_t depth) {
   const auto* seq = path[depth].as<ir::Seq>();
   if (seq == nullptr) return 0;
-  size_t position = 0;
-  while (!seq->stmts[position].same(path[depth + 1])) ++position;
-  return position;
+  const auto is_next = [&next = path[depth + 1]](const ir::Stmt& stmt) { return stmt.same(next); };
+  return std::find_if(seq->stmts.begin(), seq->stmts.end(), is_next) - seq->stmts.begin();
 }
 
 arith::Facts ranges_at(const ir::Function& function, std::span<const ir::Stmt> path) {

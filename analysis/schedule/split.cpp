@@ -90,7 +90,7 @@ std::vector<LoopHandle> split(Schedule& schedule, Origin origin, const LoopHandl
   if (!options.disable_predication && !call.prover().prove(fits, facts).proved()) {
     body = guard_blocks(body, ir::lt(loop->var, loop->range.extent), origin);
   }
-  call.commit(renumber(call, loop, std::move(loops), body, {{loop->var, value}}, options.preserve_unit_iters));
+  renumber(call, {&loop, 1}, std::move(loops), body, {{loop->var, value}}, options.preserve_unit_iters);
   return handles;
 }
 

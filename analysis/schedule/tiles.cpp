@@ -166,7 +166,7 @@ std::optional<UnevenLoop> uneven_loop(const Call& call, const Expr& culprit, con
     }
   }
   if (split != nullptr) {
-    const auto extents = [](const std::vector<ir::For>& loops) {
+    const auto extents = [](std::span<const ir::For> loops) {
       return join(loops, " * ", [](const ir::For& loop) { return loop.range.extent; });
     };
     const ir::For& whole = split->before[0];

@@ -18,8 +18,9 @@ using Raises = Refusal::Raises;
 
 std::string shape_text(std::span<const Expr> shape) { return concat("(", join(shape, ", "), ")"); }
 
-void for_each_match(const ir::Stmt& body, llvm::function_ref<void(const ir::Block&, const ir::Match&)> visit) {
-  ir::walk(body, [&](const ir::Stmt& stmt) {
+void for_each_match(const ir::Stmt& body, ir::Sought sought,
+                    llvm::function_ref<void(const ir::Block&, const ir::Match&)> visit) {
+  ir::walk(body, sought, [&](const ir::Stmt& stmt) {
     if (const auto* block = stmt.as<ir::Block>()) {
       for (const ir::Match& match : block->matches) visit(*block, match);
     }
@@ -27,13 +28,14 @@ void for_each_match(const ir::Stmt& body, llvm::function_ref<void(const ir::Bloc
 }
 
 void require_own_storage(const Call& call, const ir::Buffer& buffer) {
-  for_each_match(call.function().body, [&](const ir::Block& /*block*/, const ir::Match& match) {
-    if (match.buffer != buffer) return;
-    call.refuse(
-        {.rule = "not-allocated",
-         .message = concat("cannot change the layout of ", named(buffer), ", which is a view of ", match.source),
-         .help = concat("change that of ", named(match.source.buffer))});
-  });
+  for_each_match(
+      call.function().body, ir::mentions_of(buffer), [&](const ir::Block& /*block*/, const ir::Match& match) {
+        if (match.buffer != buffer) return;
+        call.refuse(
+            {.rule = "not-allocated",
+             .message = concat("cannot change the layout of ", named(buffer), ", which is a view of ", match.source),
+             .help = concat("change that of ", named(match.source.buffer))});
+      });
 }
 
 /// Whether the map moves the matched region as a whole, so that the view's dimensions are still the last ones.
@@ -56,7 +58,7 @@ bool keeps_view(const IndexMap& map, const ir::Match& match, arith::Facts facts)
 
 void require_views_kept(Call& call, const ir::Buffer& buffer, const IndexMap& map) {
   const ir::Function& function = call.function();
-  for_each_match(function.body, [&](const ir::Block& block, const ir::Match& match) {
+  for_each_match(function.body, ir::mentions_of(buffer), [&](const ir::Block& block, const ir::Match& match) {
     if (match.source.buffer != buffer) return;
     const arith::Facts facts = ranges_at(function, ir::find_block(function.body, block.label));
     if (keeps_view(map, match, with_domains(facts, block))) {
@@ -85,7 +87,7 @@ ir::BufferMap separated(const ir::Stmt& body, const ir::Buffer& buffer, const st
     buffers.emplace(old, ir::Buffer(std::move(info)));
   };
   separate(buffer);
-  for_each_match(body, [&](const ir::Block& /*block*/, const ir::Match& match) {
+  for_each_match(body, kAnySite, [&](const ir::Block& /*block*/, const ir::Match& match) {
     if (buffers.contains(match.source.buffer)) separate(match.buffer);
   });
   return buffers;
@@ -214,7 +216,7 @@ bool is_misdivided(const ir::Block& block, const ir::Region& region, const Index
 
 void warn_of_reversed_index(Call& call, const BlockSite& owner, const ir::Buffer& buffer, const IndexMap& map) {
   if (call.releases().newest() < 26) return;
-  for (const BlockSite& block : all_blocks_under(owner.path())) {
+  for (const BlockSite& block : all_blocks_under(owner.path(), ir::mentions_of(buffer))) {
     for (const auto* regions : {&block->reads, &block->writes}) {
       for (const ir::Region& region : *regions) {
         if (region.buffer != buffer || !is_misdivided(*block, region, map)) continue;

@@ -38,7 +38,7 @@ bool Tracer::admits(Origin origin, bool is_call) {
 }
 
 Moment Tracer::moment_of(const Followed& schedule) {
-  const size_t track = llvm::find(schedules_, &schedule) - schedules_.begin();
+  const size_t track = tracks_.try_emplace(&schedule, schedules_.size()).first->second;
   if (track == schedules_.size()) schedules_.push_back(&schedule);
   return {track, schedule.step_count()};
 }

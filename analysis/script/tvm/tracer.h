@@ -44,7 +44,8 @@ class Tracer {
 
   Run& run_;
   Trace trace_;
-  std::vector<const Followed*> schedules_;  ///< One for each track.
+  std::vector<const Followed*> schedules_;          ///< One for each track.
+  llvm::DenseMap<const Followed*, size_t> tracks_;  ///< Their positions.
   const Followed* last_used_ = nullptr;
   std::vector<Change> changes_;
   llvm::DenseMap<std::pair<uint32_t, uint32_t>, Mark> marks_;  ///< By file and offset.

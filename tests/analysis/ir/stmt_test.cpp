@@ -57,6 +57,71 @@ TEST(Rewrite, SharesWhatItDoesNotChange) {
   EXPECT_TRUE(replace_at(path, {}).same(body));
 }
 
+/// More stages than a filter has bits: each stores in its own buffer what it loads from the one before.
+struct Chain {
+  static constexpr int kStages = 300;
+
+  Chain() {
+    for (int i = 0; i <= kStages; ++i) buffers.emplace_back(BufferInfo{.name = "B", .type = kInt32, .shape = {1}});
+    const std::vector<Expr> first{0};
+    for (int i = 0; i < kStages; ++i) {
+      const Store store{.buffer = buffers[i + 1], .indices = first, .value = load(buffers[i], first)};
+      stages.emplace_back(Block{.label = Label("stage" + std::to_string(i)), .body = store});
+    }
+    body = sequence(stages);
+  }
+
+  std::vector<Buffer> buffers;
+  std::vector<Stmt> stages;
+  Stmt body;
+};
+
+TEST(Sought, FindsAllThatIsWantedAndPassesOverMostOfTheRest) {
+  const Chain chain;
+  size_t visited = 0;
+  const auto finds = [&](Sought sought, const Stmt& stage) {
+    bool found = false;
+    for_each_child(chain.body, sought, [&](const Stmt& child) {
+      found = found || child.same(stage);
+      ++visited;
+    });
+    return found;
+  };
+  for (int i = 0; i < Chain::kStages; ++i) {
+    const Stmt& stage = chain.stages[i];
+    const Label& label = stage.as<Block>()->label;
+    for (const Sought sought : {mentions_of(chain.buffers[i]), mentions_of(chain.buffers[i + 1]),
+                                writes_of(chain.buffers[i + 1]), block_with(label), blocks_named(label.name())}) {
+      EXPECT_TRUE(finds(sought, stage));
+    }
+  }
+  EXPECT_LT(visited, 5 * Chain::kStages * Chain::kStages / 4);
+}
+
+TEST(Sought, FindsABufferInTheShapeOfAnother) {
+  const Chain chain;
+  const std::vector<Expr> first{0};
+  const Buffer sized(BufferInfo{.name = "S", .type = kInt32, .shape = {load(chain.buffers[0], first)}});
+  const Stmt body = sequence({chain.stages[5], Allocate{sized, Store{sized, first, 1}}});
+  const Stmt replaced = replace_buffers(body, {{chain.buffers[0], chain.buffers[1]}});
+  const auto& allocate = *parts_of(replaced)[1].as<Allocate>();
+  EXPECT_EQ(allocate.buffer->shape[0].buffer(), chain.buffers[1]);
+  EXPECT_EQ(allocate.body.as<Store>()->buffer, allocate.buffer);
+}
+
+TEST(Rewrite, KeepsASequenceFlat) {
+  const Chain chain;
+  const auto replaced = [&](const Stmt& stmt) {
+    return statements_of(replace_at(Path{chain.body, chain.stages[7]}, stmt));
+  };
+  const std::vector<Stmt> longer = replaced(sequence({chain.stages[0], chain.stages[1]}));
+  ASSERT_EQ(longer.size(), Chain::kStages + 1);
+  EXPECT_TRUE(longer[6].same(chain.stages[6]) && longer[8].same(chain.stages[1]) && longer[9].same(chain.stages[8]));
+  EXPECT_EQ(replaced({}).size(), Chain::kStages - 1);
+  const Stmt pair = sequence({chain.stages[0], chain.stages[1]});
+  EXPECT_TRUE(replace_at(Path{pair, chain.stages[0]}, {}).same(chain.stages[1]));
+}
+
 TEST(Rewrite, DuplicatesWithNewDefinitions) {
   const Function original = fill("A", "i", 1);
   Function copy = original;

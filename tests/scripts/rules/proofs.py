@@ -258,3 +258,19 @@ def test_virtual_threads_around_two_loops_of_threads_are_one_kernel():
     sch.compute_at(tile, y)
     sch.bind(sch.get_loops(tile)[-1], "threadIdx.x")
     tvm.build(sch.mod, target="cuda")
+
+
+def test_a_long_chain_of_factored_reductions():
+    Step = power = te.placeholder((64, 64), name="Step")
+
+    def times_step(before, name):
+        k = te.reduce_axis((0, 64), name="k")
+        return te.compute((64, 64), lambda i, j: te.sum(before[i, k] * Step[k, j], axis=k), name=name)
+
+    names = [f"Power{exponent}" for exponent in range(2, 32)]
+    for name in names:
+        power = times_step(power, name)
+    sch = tvm.tir.Schedule(te.create_prim_func([Step, power]))
+    for name in names:
+        _, lane = sch.split(sch.get_loops(name)[-1], [None, 4])
+        sch.rfactor(lane, 0)
