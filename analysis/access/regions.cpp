@@ -29,7 +29,8 @@ bool is_beyond_inference(const Expr& index) {
 /// Gathers the regions that the inside of one block uses.
 class RegionCollector {
  public:
-  explicit RegionCollector(const ir::Block& block) : block_(block), local_(block.allocations) {
+  explicit RegionCollector(const ir::Block& block)
+      : block_(block), local_(block.allocations.begin(), block.allocations.end()) {
     // The outer loops' ranges are not known yet, and those of the iterators are what the regions must not rely on.
     visit(block.init, {});
     visit(block.body, {});

@@ -46,7 +46,7 @@ bool went_through(const tvm::Subject& subject, const tvm::Track& track, size_t s
 bool declares(const ir::Function& function, const ir::Buffer& buffer) {
   return ir::is_parameter(function, buffer) || ir::contains(function.body, [&](const ir::Stmt& stmt) {
            if (const auto* allocate = stmt.as<ir::Allocate>()) return allocate->buffer == buffer;
-           return stmt.as<ir::Block>() != nullptr && llvm::is_contained(stmt.as<ir::Block>()->allocations, buffer);
+           return stmt.as<ir::Block>() != nullptr && stmt.as<ir::Block>()->allocations.contains(buffer);
          });
 }
 

@@ -12,15 +12,11 @@ namespace heddle::ir {
 namespace {
 
 Filter buffers_named_by(const Block& block) {
-  Filter named = 0;
+  Filter named = block.allocations.filter();
   for (const auto* regions : {&block.reads, &block.writes}) {
     for (const Region& region : *regions) named |= region.buffer.filter();
   }
   for (const Match& match : block.matches) named |= match.buffer.declaration_filter() | match.source.buffer.filter();
-  for (const Buffer& buffer : block.allocations) {
-    if (named == kFullFilter) break;
-    named |= buffer.declaration_filter();
-  }
   return named;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/ir/allocations.h"
 #include "analysis/ir/expr.h"
 
 namespace heddle::ir {
@@ -152,7 +153,7 @@ struct Block {
   Expr predicate;  ///< Over the variables outside the block. None means true; see `predicate_of`.
   std::vector<Region> reads;
   std::vector<Region> writes;
-  std::vector<Buffer> allocations;
+  Allocations allocations;
   std::vector<Match> matches;
   Attrs annotations;
   Stmt init;  ///< None, or what runs first where every Reduce iterator is at its domain's minimum.

@@ -100,8 +100,12 @@ class Replacer {
     if (renew_) copy.label = Label(copy.label.name());
     for (BlockIter& iter : copy.iters) iter.var = define(iter.var);
     const bool all = !only_buffers();
-    for (Buffer& buffer : copy.allocations) {
-      if (all || may_meet(buffer.declaration_filter(), buffer_filter_)) set(buffer, define(buffer));
+    for (const Buffer& buffer : block->allocations) {
+      if (!all && !may_meet(buffer.declaration_filter(), buffer_filter_)) continue;
+      const Buffer defined = define(buffer);
+      if (defined == buffer) continue;
+      copy.allocations.replace(buffer, defined);
+      changed = true;
     }
     for (Region& region : copy.reads) set(region.buffer, use(region.buffer));
     for (Region& region : copy.writes) set(region.buffer, use(region.buffer));

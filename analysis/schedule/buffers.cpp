@@ -78,7 +78,7 @@ ir::BufferInfo in_scope(const Call& call, const ir::Buffer& buffer, std::string_
 ir::Label require_allocated(const Call& call, const BlockSite& block, const ir::Buffer& buffer) {
   for (const ir::Stmt& stmt : block.path()) {
     const auto* owner = stmt.as<ir::Block>();
-    if (owner != nullptr && std::count(owner->allocations.begin(), owner->allocations.end(), buffer) > 0) {
+    if (owner != nullptr && owner->allocations.contains(buffer)) {
       return owner->label;
     }
   }

@@ -221,7 +221,7 @@ ir::Buffer new_cache(ir::BufferInfo info) {
 }
 
 ir::Stmt allocate_in(const Scope& scope, const ir::Stmt& body, const ir::Buffer& cache) {
-  return edit_block(body, scope.root()->label, [&](ir::Block& root) { root.allocations.push_back(cache); });
+  return edit_block(body, scope.root()->label, [&](ir::Block& root) { root.allocations.add(cache); });
 }
 
 ir::Stmt store_to(const ir::Expr& target, const ir::Expr& value, Origin origin) {

@@ -56,7 +56,7 @@ void compute_inline(Schedule& schedule, Origin origin, const BlockHandle& handle
   };
   call.commit(edit_block(remove_block(call, block), scope.root()->label, [&](ir::Block& root) {
     root.body = refresh_readers(call, replace_loads(root.body, store.buffer, computed), store.buffer);
-    std::erase(root.allocations, store.buffer);
+    root.allocations.remove(store.buffer);
   }));
 }
 

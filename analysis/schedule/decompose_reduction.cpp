@@ -63,7 +63,9 @@ ir::Block init_block(const Call& call, const ir::Block& block, std::span<const i
     return access::find_region(touched.reads, buffer) == nullptr &&
            access::find_region(touched.writes, buffer) == nullptr;
   };
-  std::erase_if(init.allocations, is_unused);
+  for (const ir::Buffer& buffer : ir::Allocations(init.allocations)) {
+    if (is_unused(buffer)) init.allocations.remove(buffer);
+  }
   std::erase_if(init.matches, [&](const ir::Match& match) { return is_unused(match.buffer); });
   init.reads = inferred_regions(call, init).reads;
   std::erase_if(init.reads, [&](const ir::Region& region) { return writes(block, region.buffer); });

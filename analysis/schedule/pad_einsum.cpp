@@ -171,14 +171,13 @@ ir::Stmt pad_in_place(const Call& call, const Scope& scope, const BlockSite& blo
                       std::span<const ir::Region> operands, const ir::VarMap& extents) {
   require_trivial_binding(call, block);
   const auto* init = block->init.as<ir::Store>();
-  const std::vector<ir::Buffer>& allocations = scope.root()->allocations;
   ir::Stmt body = grow(call.function().body, *block, extents);
   ir::BufferMap replaced;
   for (const ir::Region& region : operands) {
     const ir::Buffer& buffer = region.buffer;
     const auto shape = padded_shape(region, extents);
     if (!shape) continue;
-    if (std::count(allocations.begin(), allocations.end(), buffer) == 0) {
+    if (!scope.root()->allocations.contains(buffer)) {
       call.refuse(
           {.rule = "not-allocated",
            .message = concat("cannot pad ", named(buffer), ", which ", named(*scope.root()), " does not allocate"),

@@ -63,9 +63,9 @@ class AccessMover {
   ir::Stmt with_new_regions(const ir::Stmt& stmt) const {
     const ir::Block& old = *stmt.as<ir::Block>();
     const bool declares = reads(old, from_) || writes(old, from_);
-    if (!declares && std::count(old.allocations.begin(), old.allocations.end(), from_) == 0) return stmt;
+    if (!declares && !old.allocations.contains(from_)) return stmt;
     ir::Block block = old;
-    std::replace(block.allocations.begin(), block.allocations.end(), from_, to_);
+    block.allocations.replace(from_, to_);
     if (!declares) return block;
     const access::Regions inferred = access::infer_regions(block, access::Accumulators::AlsoRead);
     const auto update = [&](std::vector<ir::Region>& regions, const std::vector<ir::Region>& found) {
@@ -147,9 +147,8 @@ ir::Stmt move_accesses(const ir::Stmt& stmt, const Facts& facts, const ir::Buffe
 
 ir::Stmt replace_and_allocate(std::span<const ir::Stmt> path, const ir::Stmt& replacement, const Scope& scope,
                               std::span<const ir::Buffer> buffers) {
-  return edit_block(ir::replace_at(path, replacement), scope.root()->label, [&](ir::Block& root) {
-    root.allocations.insert(root.allocations.end(), buffers.begin(), buffers.end());
-  });
+  return edit_block(ir::replace_at(path, replacement), scope.root()->label,
+                    [&](ir::Block& root) { root.allocations.add(buffers); });
 }
 
 ir::Buffer buffer_like(const ir::Buffer& buffer, std::string name, std::vector<Expr> shape, Origin origin) {

@@ -210,7 +210,7 @@ void reverse_compute_inline(Schedule& schedule, Origin origin, const BlockHandle
     });
   }
   call.commit(edit_block(body, scope.root()->label, [&](ir::Block& root) {
-    if (!still_read) std::erase(root.allocations, buffer);
+    if (!still_read) root.allocations.remove(buffer);
   }));
 }
 

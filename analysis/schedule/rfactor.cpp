@@ -246,9 +246,7 @@ BlockHandle rfactor(Schedule& schedule, Origin origin, const LoopHandle& handle,
   for (const LoopSite& loop : loops) copies.push_back(*loop);
   const ir::Stmt partial = ir::duplicate(nest(std::move(copies), partial_block(call, plan)));
   const ir::Stmt body = ir::replace_at(loops[0].path(), ir::sequence({partial, combining_nest(call, plan)}));
-  call.commit(edit_block(body, scope.root()->label, [&](ir::Block& root) {
-    root.allocations.insert(root.allocations.end(), plan.partials.begin(), plan.partials.end());
-  }));
+  call.commit(edit_block(body, scope.root()->label, [&](ir::Block& root) { root.allocations.add(plan.partials); }));
   return call.handle(blocks_under({partial})[0]->label);
 }
 

@@ -102,9 +102,8 @@ Sites Scope::consumers(const ir::Block& block) const {
 }
 
 ir::Buffer Scope::output_of(const ir::Block& block) const {
-  const std::vector<ir::Buffer>& own = root_->allocations;
   for (const ir::Region& region : block.writes) {
-    if (std::find(own.begin(), own.end(), region.buffer) == own.end()) return region.buffer;
+    if (!root_->allocations.contains(region.buffer)) return region.buffer;
   }
   return {};
 }

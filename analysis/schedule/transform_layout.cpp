@@ -98,7 +98,7 @@ BlockSite owner_of(const BlockSite& block, const ir::Buffer& buffer) {
   ir::Path path = block.path();
   for (; path.size() > 1; path.pop_back()) {
     const auto* owner = path.back().as<ir::Block>();
-    if (owner != nullptr && std::count(owner->allocations.begin(), owner->allocations.end(), buffer) > 0) break;
+    if (owner != nullptr && owner->allocations.contains(buffer)) break;
   }
   return BlockSite(std::move(path));
 }

@@ -42,7 +42,7 @@ class FunctionMaker {
     for (const Operation* op : operations_of(arguments)) {
       if (op->is_placeholder()) continue;
       for (const ir::Buffer& output : op->outputs) {
-        if (!buffers_.contains(output)) root.allocations.push_back(buffer(output));
+        if (!buffers_.contains(output)) root.allocations.add(buffer(output));
       }
       nests.push_back(nest(*op));
       layout_free.insert(layout_free.end(), op->layout_free.begin(), op->layout_free.end());

@@ -100,8 +100,10 @@ class Translator {
     std::vector<Stmt> stmts = factor_checks();
     stmts.push_back(ir::replace_buffers(nests_at(nullptr, {}), buffers_));
     const Stmt body = ir::sequence(stmts);
-    function_.body = ir::Block{
-        .label = ir::Label("root"), .allocations = allocations_[nullptr], .body = body, .origin = function_.origin};
+    function_.body = ir::Block{.label = ir::Label("root"),
+                               .allocations = ir::Allocations(allocations_[nullptr]),
+                               .body = body,
+                               .origin = function_.origin};
     add_free_scalars(function_);
     llvm::append_range(quirks_, find_quirks(schedule_, plan_, signature_));
     return {std::move(function_), std::move(plan_.errors), std::move(plan_.build_errors), std::move(quirks_)};
@@ -201,10 +203,9 @@ class Translator {
     if (place == nullptr || allocations_[place].empty()) return body;
     const ir::Block holder{.label = label(place->var.name() + "_step"), .body = body, .origin = place->var.origin()};
     ir::Block declared = with_regions(*ir::replace_buffers(holder, buffers_).as<ir::Block>());
-    declared.allocations = allocations_[place];
+    declared.allocations = ir::Allocations(allocations_[place]);
     for (auto* regions : {&declared.reads, &declared.writes}) {
-      std::erase_if(*regions,
-                    [&](const ir::Region& region) { return llvm::is_contained(declared.allocations, region.buffer); });
+      std::erase_if(*regions, [&](const ir::Region& region) { return declared.allocations.contains(region.buffer); });
     }
     return declared;
   }

@@ -118,7 +118,7 @@ class Slicer {
       const auto* allocate = stmt.as<ir::Allocate>();
       const auto* block = stmt.as<ir::Block>();
       if (allocate != nullptr ? allocate->buffer == touch.buffer
-                              : block != nullptr && llvm::is_contained(block->allocations, touch.buffer)) {
+                              : block != nullptr && block->allocations.contains(touch.buffer)) {
         touch.outside = touch.loops.size();
       }
     }

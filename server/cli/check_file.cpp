@@ -100,7 +100,8 @@ FileResult pass_over(const FileTask& task) {
 FileResult check_bytes(const std::string& bytes, const FileTask& task) {
   driver::Options options = options_for(task.path, task.config, options_of(task.arguments));
   options.cancellation = task.cancellation;
-  options.traces = has_fixes(task.arguments.format);  // SARIF needs them for its flows too.
+  // Remedies need them, and SARIF's flows. Where hints are shown, that is too often to check a second time for it.
+  options.traces = has_fixes(task.arguments.format) || task.arguments.hints;
   Fixer file(bytes,
              {task.path, task.config, options, [&](const Diagnostic& finding) { return is_shown(finding, task); }});
   std::string changes = make_changes(file, task.arguments);

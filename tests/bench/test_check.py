@@ -9,6 +9,7 @@ import unittest
 from pathlib import Path
 
 from bench import check, growth
+from bench.growth import Growth
 from bench.process import Cost, Meter
 from bench.report import BenchError
 
@@ -30,10 +31,12 @@ class Verdicts(unittest.TestCase):
 
     def test_extents_may_cost_nothing(self) -> None:
         files, *_, extents = growth.JOBS
-        self.assertTrue(growth.judge_growth([(files, cost(1), cost(10)), (extents, cost(1), cost(1))]))
-        self.assertFalse(growth.judge_growth([(files, cost(1), cost(10.5))]))
-        self.assertFalse(growth.judge_growth([(files, cost(1), cost(2, 11))]))
-        self.assertFalse(growth.judge_growth([(extents, cost(1), cost(2))]))
+        self.assertTrue(growth.judge_growth([(files, Growth(10, 10, 10)), (extents, Growth(1, 1, 1))]))
+        self.assertFalse(growth.judge_growth([(extents, Growth(2, 1, 1))]))
+
+    def test_each_cost_of_growth_counts(self) -> None:
+        for too_much in [Growth(10.1, 9, 1), Growth(9, 10.1, 1), Growth(9, 9, 10.1)]:
+            self.assertFalse(growth.judge_growth([(growth.JOBS[0], too_much)]))
 
 
 class Processes(unittest.TestCase):

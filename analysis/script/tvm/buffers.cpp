@@ -229,7 +229,7 @@ Value allocate(Invocation& in) {
 Value allocate_in_block(Invocation& in) {
   if (in.has("data")) unmodelled(in.vm, "an allocation with data=");
   const ir::Buffer buffer = own_buffer(describe(in));
-  Builder::of(in.vm, in.name).nearest_block().block.allocations.push_back(buffer);
+  Builder::of(in.vm, in.name).nearest_block().block.allocations.add(buffer);
   return wrap(in.vm, buffer);
 }
 

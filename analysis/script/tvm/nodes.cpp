@@ -110,7 +110,7 @@ class Node final : public Reference {
             {"iter_vars", vm.list(std::move(iters))},
             {"reads", wrap_all(vm, block.reads)},
             {"writes", wrap_all(vm, block.writes)},
-            {"alloc_buffers", wrap_all(vm, block.allocations)},
+            {"alloc_buffers", wrap_all(vm, std::vector(block.allocations.begin(), block.allocations.end()))},
             {"match_buffers", vm.list(std::move(matches))},
             {"annotations", from_attributes(vm, block.annotations)},
             {"init", held(vm, block.init)},

@@ -2,107 +2,78 @@
 
 import os
 import re
-from collections.abc import Callable
+import statistics
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.process import Command, Cost, Meter
+from bench.jobs import FACTOR, JOBS, Job
+from bench.process import Command, Meter
 from bench.report import BenchError, judge, print_table, say
-from bench.suite import ROOT
 
-FACTOR = 10
 # What the ratio of two short times varies by from run to run.
 NOISE = 1.2
 TIMES_FASTER_ON_TWO_THREADS = 1.7
 
-MATMUL = (ROOT / "examples" / "matmul.py").read_text(encoding="utf-8")
-
-CHAIN = """
-import tvm
-from tvm import te
-
-first = last = te.placeholder((256, 256), name="first")
-names = [f"stage{{number}}" for number in range({stages})]
-for name in names:
-    last = te.compute((256, 256), lambda i, j: last[i, j] + 1.0, name=name)
-sch = tvm.tir.Schedule(te.create_prim_func([first, last]))
-i, j = sch.get_loops(sch.get_block(names[-1]))
-for _ in range({rounds}):
-    outer, inner = sch.split(j, [None, 16])
-    sch.reorder(outer, i)
-    sch.reorder(i, outer)
-    j = sch.fuse(outer, inner)
-sch.bind(i, "blockIdx.x")
-sch.bind(j, "threadIdx.x")
-for name in reversed(names[:-1]):
-    sch.compute_at(sch.get_block(name), j)
-    sch.set_scope(sch.get_block(name), 0, "local")
-tvm.build(sch.mod, target="cuda")
-"""
-
-
-def matmul(size: int) -> str:
-    text, count = re.subn(r"^M, N, K = .*", f"M = N = K = {size}", MATMUL, flags=re.MULTILINE)
-    if count != 1:
-        raise BenchError("examples/matmul.py has no sizes to set")
-    return text
-
 
 @dataclass(frozen=True)
-class Job:
-    name: str
-    count: int
-    files: Callable[[int], list[str]]
-    growth: int = FACTOR
-    """How many times the cost may grow, with FACTOR times the count."""
+class Growth:
+    """Of the large job over the small one."""
 
-
-JOBS = [
-    Job("Files", 20, lambda count: [matmul(128 * (1 + i % 32)) for i in range(count)]),
-    Job("Kernels in a file", 10, lambda count: ["".join(matmul(128 * (1 + i)) for i in range(count))]),
-    Job("Stages in a kernel", 10, lambda count: [CHAIN.format(stages=count, rounds=0)]),
-    Job("Steps in a schedule", 100, lambda count: [CHAIN.format(stages=1, rounds=count // 4)]),
-    Job("Extents", 1024, lambda count: [matmul(count)], growth=1),
-]
+    time: float
+    instructions: float
+    memory: float
+    seconds: float = 0
+    mebibytes: float = 0
+    """This and the time are the large job's own."""
 
 
 def command_for(heddle: Path, job: Job, count: int, folder: Path, threads: int = 1) -> Command:
-    own = folder / f"{job.name.split()[0].lower()}{count}"
+    own = folder / re.sub(r"\W+", "_", f"{job.name.lower()} {count}")
     own.mkdir(parents=True, exist_ok=True)
     for number, text in enumerate(job.files(count)):
         (own / f"script{number}.py").write_text(text, encoding="utf-8")
     return [heddle, "check", "--hints", "--require-complete", "--jobs", str(threads), own]
 
 
-def judge_growth(costs: list[tuple[Job, Cost, Cost]]) -> bool:
+def measure(meter: Meter, small: Command, large: Command, rounds: int) -> Growth:
+    """Small runs stand on both sides of each large one, and take as long in all. So both meet the same machine."""
+    times, memories, larges = [], [], []
+    for _ in range(rounds):
+        smalls = [meter.once(small) for _ in range(FACTOR // 2)]
+        larges.append(meter.once(large))
+        smalls += [meter.once(small) for _ in range(FACTOR // 2)]
+        times.append(larges[-1].processor / statistics.mean(cost.processor for cost in smalls))
+        memories.append(larges[-1].mebibytes / statistics.mean(cost.mebibytes for cost in smalls))
+    return Growth(
+        time=statistics.median(times),
+        instructions=meter.instructions(large) / meter.instructions(small),
+        memory=statistics.median(memories),
+        seconds=statistics.median(cost.processor for cost in larges),
+        mebibytes=statistics.median(cost.mebibytes for cost in larges),
+    )
+
+
+def judge_growth(results: list[tuple[Job, Growth]]) -> bool:
     rows, misses = [], []
-    for job, small, large in costs:
-        time, memory = large.processor / small.processor, large.mebibytes / small.mebibytes
-        rows.append(
-            [
-                f"{job.name}: {job.count}, {job.count * FACTOR}",
-                f"{small.processor * 1e3:.1f}, {large.processor * 1e3:.1f}",
-                f"{time:.1f}",
-                f"{small.mebibytes:.1f}, {large.mebibytes:.1f}",
-                f"{memory:.1f}",
-            ]
-        )
-        if max(time, memory) > job.growth * (NOISE if job.growth == 1 else 1):
+    for job, growth in results:
+        ratios = [growth.time, growth.instructions, growth.memory]
+        sizes = [f"{job.name}: {job.count}, {job.count * FACTOR}"]
+        rows.append([*sizes, *(f"{r:.2f}" for r in ratios), f"{growth.seconds * 1e3:.0f}", f"{growth.mebibytes:.0f}"])
+        if max(ratios) > job.growth * (NOISE if job.growth == 1 else 1):
             misses.append(job.name.lower())
-    print("Milliseconds of processor time and MiB at the peak, for whole processes:\n")
-    print_table(["Job", "Time", "Grows by", "Memory", "Grows by"], rows)
+    print("How many times the cost of a whole process grows, and that of the larger job:\n")
+    print_table(["Job", "Processor time", "Instructions", "Peak memory", "Milliseconds", "MiB"], rows)
     return judge("No faster than the job, and not with the extents", misses)
 
 
 def compare(heddle: Path, folder: Path, repeats: int) -> bool:
     meter = Meter(folder)
-    costs = []
+    results = []
     for job in JOBS:
         say(f"growing the {job.name.lower()}")
-        commands = [command_for(heddle, job, count, folder) for count in (job.count, job.count * FACTOR)]
-        small, large = meter.medians(commands, 3 * repeats)
-        costs.append((job, small, large))
-    grows_well = judge_growth(costs)
+        small, large = (command_for(heddle, job, count, folder) for count in (job.count, job.count * FACTOR))
+        results.append((job, measure(meter, small, large, 5 * repeats)))
+    grows_well = judge_growth(results)
 
     if len(os.sched_getaffinity(0)) < 2:
         raise BenchError("a second thread needs a second core")

@@ -60,6 +60,12 @@ class Meter:
         clock, processor, kibibytes = map(float, run([self.program, *command]).split())
         return Cost(clock, processor, kibibytes / 1024)
 
+    def instructions(self, command: Command) -> int:
+        """As Valgrind counts them, whatever else the machine is doing."""
+        counts = self.program.with_name("instructions")
+        run(["valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={counts}", *command])
+        return int(counts.read_text(errors="replace").rpartition("summary:")[2])
+
     def medians(self, commands: Sequence[Command], repeats: int) -> list[Cost]:
         """The commands take turns, so that a change in the machine's speed meets them all."""
         rounds = [[self.once(command) for command in commands] for _ in range(repeats)]

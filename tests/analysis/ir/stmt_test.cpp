@@ -109,6 +109,21 @@ TEST(Sought, FindsABufferInTheShapeOfAnother) {
   EXPECT_EQ(allocate.body.as<Store>()->buffer, allocate.buffer);
 }
 
+TEST(Allocations, ChangeWithoutTheirCopies) {
+  const std::vector<Buffer> buffers = Chain().buffers;
+  const Allocations first{buffers[0], buffers[1]};
+  Allocations second = first;
+  second.replace(buffers[0], buffers[2]);
+  Allocations third = second;
+  third.remove(buffers[1]);
+  third.add(buffers[3]);
+  const auto listed = [](const Allocations& some) { return std::vector(some.begin(), some.end()); };
+  EXPECT_EQ(listed(first), (std::vector{buffers[0], buffers[1]}));
+  EXPECT_EQ(listed(second), (std::vector{buffers[2], buffers[1]}));
+  EXPECT_EQ(listed(third), (std::vector{buffers[2], buffers[3]}));
+  EXPECT_TRUE(may_meet(third.filter(), buffers[2].filter()) && may_meet(third.filter(), buffers[3].filter()));
+}
+
 TEST(Rewrite, KeepsASequenceFlat) {
   const Chain chain;
   const auto replaced = [&](const Stmt& stmt) {

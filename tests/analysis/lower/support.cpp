@@ -64,8 +64,9 @@ Stmt reduce(const Expr& element, Op op, const Expr& term, const Expr& index, con
 
 Lowered lowered(const std::vector<Buffer>& arguments, const std::vector<Buffer>& allocations, const Stmts& body,
                 Release release) {
-  Function function{.name = "main",
-                    .body = Block{.label = Label("root"), .allocations = allocations, .body = sequence(body)}};
+  Function function{
+      .name = "main",
+      .body = Block{.label = Label("root"), .allocations = Allocations(allocations), .body = sequence(body)}};
   for (const Buffer& buffer : arguments) function.params.push_back({Var(buffer->name, kHandle), buffer});
   arith::Prover prover;
   return lower(function, prover, release);
