@@ -17,11 +17,13 @@ void Allocations::remove(const Buffer& buffer) {
   if (contains(buffer)) std::erase(own(), buffer);
 }
 
+void Allocations::set(size_t position, const Buffer& buffer) {
+  own()[position] = buffer;
+  filter_ |= buffer.declaration_filter();
+}
+
 void Allocations::replace(const Buffer& from, const Buffer& to) {
-  if (!contains(from)) return;
-  std::vector<Buffer>& buffers = own();
-  std::replace(buffers.begin(), buffers.end(), from, to);
-  filter_ |= to.declaration_filter();
+  if (const Buffer* found = std::find(begin(), end(), from); found != end()) set(found - begin(), to);
 }
 
 std::vector<Buffer>& Allocations::own() {

@@ -22,12 +22,13 @@ class Allocations {
   size_t size() const { return buffers_ != nullptr ? buffers_->size() : 0; }
   bool empty() const { return size() == 0; }
   bool contains(const Buffer& buffer) const;
-  /// Of the buffers that their declarations name.
+  /// Of the buffers that their declarations name, or once named.
   Filter filter() const { return filter_; }
 
   void add(std::span<const Buffer> buffers);
   void add(const Buffer& buffer) { add({&buffer, 1}); }
   void remove(const Buffer& buffer);
+  void set(size_t position, const Buffer& buffer);
   void replace(const Buffer& from, const Buffer& to);
 
  private:

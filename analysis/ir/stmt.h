@@ -242,6 +242,7 @@ struct Barrier {
 Stmt sequence(const std::vector<Stmt>& stmts);
 /// The inverse of `sequence`. It lasts as long as `stmt` itself.
 std::span<const Stmt> parts_of(const Stmt& stmt);
+void parts_of(const Stmt&& stmt) = delete;
 /// A copy of those.
 std::vector<Stmt> statements_of(const Stmt& stmt);
 /// `sequence`, of runs of statements that are neither sequences nor none.

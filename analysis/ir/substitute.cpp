@@ -104,7 +104,7 @@ class Replacer {
       if (!all && !may_meet(buffer.declaration_filter(), buffer_filter_)) continue;
       const Buffer defined = define(buffer);
       if (defined == buffer) continue;
-      copy.allocations.replace(buffer, defined);
+      copy.allocations.set(&buffer - block->allocations.begin(), defined);
       changed = true;
     }
     for (Region& region : copy.reads) set(region.buffer, use(region.buffer));

@@ -56,17 +56,20 @@ std::vector<Var> vars_of(const Expr& expr);
 // The same, for one that wants only some buffers or sites. They pass over most statements that have none of those, so
 // the rest of a large function costs them next to nothing.
 
+/// What a walk is for: the statements whose summary may have, `among` one of its filters, something that is `wanted`.
 struct Sought {
   Filter Summary::*among;
   Filter wanted;
 
   bool may_be_in(const Stmt& stmt) const { return stmt.defined() && may_meet(stmt.summary().*among, wanted); }
 };
-/// The statements that access, declare or match it, or have it in a region.
+/// The statements that access, declare or match one of the buffers, or have it in a region.
 inline Sought mentions_of(Filter buffers) { return {&Summary::buffers, buffers}; }
 inline Sought mentions_of(const Buffer& buffer) { return mentions_of(buffer.filter()); }
+/// Stores, and the blocks that declare a write. What goes through a pointer or a view does not count.
 inline Sought writes_of(Filter buffers) { return {&Summary::written, buffers}; }
 inline Sought writes_of(const Buffer& buffer) { return writes_of(buffer.filter()); }
+inline constexpr Sought kAnySite{&Summary::sites, kFullFilter};
 inline Sought loop_over(const Var& var) { return {&Summary::sites, filter_of(var.node())}; }
 inline Sought block_with(const Label& label) { return {&Summary::sites, label.filter()}; }
 inline Sought blocks_named(std::string_view name) { return {&Summary::sites, filter_of_name(name)}; }

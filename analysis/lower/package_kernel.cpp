@@ -51,14 +51,14 @@ void list_inputs(const Stmt& nest, const Program& program, Kernel& kernel) {
   std::unordered_set<Buffer> known_buffers;
   std::map<size_t, Buffer> taken;
   walk(nest, [&](const Stmt& stmt) {
-    const auto require = [&](bool known, const std::string& name) {
-      if (!known) throw not_analyzed(concat(quote(name), " is neither an argument nor a size of one"), stmt.origin());
+    const auto unknown = [&](const std::string& name) {
+      return not_analyzed(concat(quote(name), " is neither an argument nor a size of one"), stmt.origin());
     };
     const auto use = [&](const Buffer& buffer) {
       if (!known_buffers.insert(buffer).second) return;
       const std::optional<size_t> position = position_of(buffer, program);
-      require(position.has_value(), buffer->name);
-      taken.emplace(position.value_or(0), buffer);
+      if (!position) throw unknown(buffer->name);
+      taken.emplace(*position, buffer);
     };
     if (const auto* loop = stmt.as<For>()) defined.insert(loop->var);
     if (const auto* allocate = stmt.as<Allocate>()) known_buffers.insert(allocate->buffer);
@@ -66,7 +66,7 @@ void list_inputs(const Stmt& nest, const Program& program, Kernel& kernel) {
     for_each_expr(stmt, [&](const Expr& root) {
       walk(root, [&](const Expr& expr) {
         if (expr.is(Op::Load) || expr.is(Op::Pointer)) use(expr.buffer());
-        if (expr.is(Op::Var)) require(defined.contains(expr.var()), expr.name());
+        if (expr.is(Op::Var) && !defined.contains(expr.var())) throw unknown(expr.name());
       });
     });
   });

@@ -53,13 +53,15 @@ class Timeline {
 };
 
 /// Gallops back from the last state, since most faults come late, and then halves.
-size_t first_faulty(const Timeline& timeline, llvm::function_ref<bool(const ir::Function&)> has_fault) {
+std::optional<size_t> first_faulty(const Timeline& timeline, HasFault has_fault) {
   size_t faulty = timeline.last();
   size_t floor = 0;  // No state below it is the answer.
   while (floor < faulty) {
     const size_t stride = std::max<size_t>(timeline.last() - faulty, 1);
     const size_t probe = floor == 0 ? faulty - std::min(stride, faulty) : (floor + faulty) / 2;
-    if (has_fault(timeline.state(probe))) {
+    const std::optional<bool> is_faulty = has_fault(timeline.state(probe));
+    if (!is_faulty) return std::nullopt;
+    if (*is_faulty) {
       faulty = probe;
     } else {
       floor = probe + 1;
@@ -76,14 +78,18 @@ struct Placement {
 };
 using Placements = std::map<std::string, Placement>;
 
-void find_placements(const ir::Stmt& stmt, std::vector<std::string>& loops, Placements& placements) {
-  const auto touch = [&](const ir::Buffer& buffer) -> Placement& {
+void find_placements(const ir::Stmt& stmt, std::string_view only, std::vector<std::string>& loops,
+                     Placements& placements) {
+  const auto touch = [&](const ir::Buffer& buffer) -> Placement* {
+    if (!only.empty() && buffer->name != only) return nullptr;
     Placement& placement = placements.try_emplace(buffer->name, Placement{buffer, loops, {}}).first->second;
     std::vector<std::string>& all = placement.around_all;
     all.erase(std::mismatch(all.begin(), all.end(), loops.begin(), loops.end()).first, all.end());
-    return placement;
+    return &placement;
   };
-  if (const auto* store = stmt.as<ir::Store>()) llvm::append_range(touch(store->buffer).around_stores, loops);
+  const auto* store = stmt.as<ir::Store>();
+  if (Placement* stored = store != nullptr ? touch(store->buffer) : nullptr)
+    llvm::append_range(stored->around_stores, loops);
   if (const auto* block = stmt.as<ir::Block>()) {
     for (const ir::Match& match : block->matches) touch(match.source.buffer);
   }
@@ -94,45 +100,86 @@ void find_placements(const ir::Stmt& stmt, std::vector<std::string>& loops, Plac
   });
   const auto* loop = stmt.as<ir::For>();
   if (loop != nullptr) loops.push_back(loop->var.name());
-  ir::for_each_child(stmt, [&](const ir::Stmt& child) { find_placements(child, loops, placements); });
+  ir::for_each_child(stmt, [&](const ir::Stmt& child) { find_placements(child, only, loops, placements); });
   if (loop != nullptr) loops.pop_back();
 }
 
-Placements placements_in(const ir::Function& function) {
+/// Of the buffer that is named, or of all.
+Placements placements_in(const ir::Function& function, std::string_view only = {}) {
   Placements placements;
   std::vector<std::string> loops;
-  find_placements(function.body, loops, placements);
+  find_placements(function.body, only, loops, placements);
   return placements;
 }
 
 /// A note, and the state that its call led to.
 using DatedNotes = std::multimap<size_t, std::string>;
 
+/// That of the buffer before step `n`, which may have renamed it: TensorIR's set_scope does.
+std::optional<Placement> placement_before(const std::string& name, const Timeline& timeline, size_t n) {
+  if (const Placements own = placements_in(timeline.state(n - 1), name); own.contains(name)) return own.at(name);
+  const Placements after = placements_in(timeline.state(n));
+  for (const auto& [other, placement] : placements_in(timeline.state(n - 1))) {
+    if (!after.contains(other)) return placement;
+  }
+  return std::nullopt;
+}
+
+/// Adds the statements that name the buffer, each loop's variable before and after those in it.
+void follow(const ir::Stmt& stmt, const ir::Buffer& buffer, std::vector<const void*>& trail) {
+  const size_t start = trail.size();
+  const auto* loop = stmt.as<ir::For>();
+  const auto* store = stmt.as<ir::Store>();
+  if (store != nullptr && store->buffer == buffer) trail.push_back(&store->buffer);
+  if (const auto* block = stmt.as<ir::Block>()) {
+    for (const ir::Match& match : block->matches) {
+      if (match.source.buffer == buffer) trail.push_back(&match);
+    }
+  }
+  ir::for_each_expr(stmt, [&](const ir::Expr& root) {
+    ir::walk(root, [&](const ir::Expr& expr) {
+      if (expr.is(ir::Op::Load) && expr.buffer() == buffer) trail.push_back(expr.node());
+    });
+  });
+  ir::for_each_child(stmt, ir::mentions_of(buffer), [&](const ir::Stmt& child) { follow(child, buffer, trail); });
+  if (loop == nullptr || trail.size() == start) return;
+  trail.insert(trail.begin() + static_cast<ptrdiff_t>(start), loop->var.node());
+  trail.push_back(loop->var.node());
+}
+
+/// Whether the step is known to have left the buffer's accesses where they were, under the same loops.
+bool leaves_alone(const ir::Buffer& buffer, const ir::Function& before, const ir::Function& after) {
+  const auto trail_in = [&](const ir::Function& function) {
+    std::vector<const void*> trail;
+    follow(function.body, buffer, trail);
+    return trail;
+  };
+  const std::vector<const void*> trail = trail_in(after);
+  return !trail.empty() && trail == trail_in(before);
+}
+
 /// Follows the buffer back through the calls that placed or scoped it, to the one that made it.
 void trace(const ir::Buffer& buffer, const Timeline& timeline, DatedNotes& notes) {
-  std::string name = buffer->name;
-  Origin origin = buffer->origin;
+  ir::Buffer current = buffer;
+  size_t made = timeline.state_made_at(buffer->origin);
   const std::vector<size_t> states = timeline.states_after(kPlacing);
   for (const size_t n : llvm::reverse(states)) {
-    if (n < timeline.state_made_at(origin)) break;
-    const Placements after = placements_in(timeline.state(n));
-    if (!after.contains(name)) break;
-    const Placements before = placements_in(timeline.state(n - 1));
-    // TensorIR's set_scope makes a buffer of another name.
-    const auto is_gone = [&](const auto& entry) { return !after.contains(entry.first); };
-    const auto earlier = before.contains(name) ? before.find(name) : llvm::find_if(before, is_gone);
-    if (earlier == before.end()) break;
-    const Placement& now = after.at(name);
-    const Placement& then = earlier->second;
-    if (now.buffer->scope != then.buffer->scope) {
+    if (n < made) break;
+    if (leaves_alone(current, timeline.state(n - 1), timeline.state(n))) continue;
+    const Placements after = placements_in(timeline.state(n), current->name);
+    if (!after.contains(current->name)) break;
+    const Placement& now = after.at(current->name);
+    const std::optional<Placement> then = placement_before(current->name, timeline, n);
+    if (!then) break;
+    if (now.buffer->scope != then->buffer->scope) {
       notes.emplace(n, concat("gave ", quote(buffer->name), " the scope ", quote(now.buffer->scope)));
-    } else if (now.around_all != then.around_all || now.around_stores != then.around_stores) {
+    } else if (now.around_all != then->around_all || now.around_stores != then->around_stores) {
       notes.emplace(n, concat("placed ", quote(buffer->name)));
     }
-    name = earlier->first;
-    origin = then.buffer->origin;
+    current = then->buffer;
+    made = timeline.state_made_at(current->origin);
   }
-  notes.emplace(timeline.state_made_at(origin), concat("made ", quote(buffer->name)));
+  notes.emplace(made, concat("made ", quote(buffer->name)));
 }
 
 const ir::For* loop_in(const ir::Function& function, const ir::Var& var) {
@@ -171,11 +218,16 @@ void add_note(Diagnostic& diagnostic, Note note) {
 
 }  // namespace
 
-bool blame(Fault& fault, const schedule::History& history, size_t function,
-           llvm::function_ref<bool(const ir::Function&)> has_fault) {
+bool blame(Fault& fault, const schedule::History& history, size_t function, HasFault has_fault) {
   const Timeline timeline(history, function);
-  const size_t first = first_faulty(timeline, has_fault);
   Diagnostic& diagnostic = fault.diagnostic;
+  const std::optional<size_t> found = first_faulty(timeline, has_fault);
+  if (!found) {
+    if (has_fault(timeline.state(0)) == true) return false;
+    diagnostic.notes.push_back({"a schedule call brought this in, which is named once there are fewer such errors"});
+    return true;
+  }
+  const size_t first = *found;
   const Origin shown = diagnostic.origin;
   if (first > 0) diagnostic.origin = timeline.step_to(first).origin;
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <map>
+#include <set>
 
 #include "analysis/base/text.h"
 #include "analysis/ir/build.h"
@@ -50,12 +52,26 @@ bool binds_threads(const ir::Function& function) {
   });
 }
 
-bool has_fault(Rule rule, State state, const Fault& fault) {
-  const Faults faults = rule(state);
-  return std::any_of(faults.begin(), faults.end(), [&](const Fault& other) {
-    return other.diagnostic.severity == fault.diagnostic.severity && other.key == fault.key;
-  });
+/// What tells a fault from the others, in any state.
+using FaultKeys = std::set<std::pair<Severity, std::string>>;
+
+FaultKeys keys_of(Rule rule, State state) {
+  FaultKeys keys;
+  for (Fault& fault : rule(state)) keys.emplace(fault.diagnostic.severity, std::move(fault.key));
+  return keys;
 }
+
+bool has(const FaultKeys& keys, const Fault& fault) { return keys.contains({fault.diagnostic.severity, fault.key}); }
+
+/// What one rule has found in earlier states, in the search for the calls to blame.
+struct Inquiry {
+  std::map<const ir::Function*, FaultKeys> states;
+  int searches = 0;
+  uint64_t size = 0;  ///< Of those states together.
+
+  /// A fault in each of many stages would otherwise have every state checked.
+  bool is_spent() const { return searches >= 8 && size > 20'000; }
+};
 
 /// Whether the arguments mean the same in both. A change of layout makes new buffers.
 bool has_same_arguments(const ir::Function& a, const ir::Function& b) {
@@ -69,7 +85,7 @@ class Checker {
       : request_(request), prover_(prover), initial_(request.history.initial.functions[request.function]) {}
 
   Outcome run() {
-    const ir::Function latest = request_.history.latest().functions[request_.function];
+    const ir::Function& latest = request_.history.latest(request_.function);
     ir::checked_size(latest.body);
     find_references(latest);
     State last = state_of(latest);
@@ -83,6 +99,7 @@ class Checker {
     Diagnostics lesser;  // These are noise beside a fault that has a witness.
     bool misuses_warps = false;
     for (const Rule rule : kRules) {
+      Inquiry inquiry;
       for (Fault& fault : applies_to(rule, latest) ? rule(last) : Faults()) {
         if ((fault.releases & request_.releases).empty()) continue;
         // What threads would do is beside the point if they cannot be launched.
@@ -100,7 +117,7 @@ class Checker {
         if (fault.diagnostic.severity == Severity::Error) {
           launches = launches && rule != check_lowering && rule != check_kernels_are_bound;
           misuses_warps = misuses_warps || fault.diagnostic.rule == "warp-access";
-          report(fault, rule);
+          report(fault, rule, inquiry);
         }
         (is_lesser ? lesser : outcome.diagnostics).push_back(std::move(fault.diagnostic));
       }
@@ -141,10 +158,18 @@ class Checker {
   }
 
   /// Moves an error to the call to blame, and makes it a warning if it may not happen.
-  void report(Fault& fault, Rule rule) {
-    const bool by_schedule = blame(fault, request_.history, request_.function, [&](const ir::Function& earlier) {
-      return has_fault(rule, state_of(earlier), fault);
-    });
+  void report(Fault& fault, Rule rule, Inquiry& inquiry) {
+    const bool is_spent = inquiry.is_spent();
+    ++inquiry.searches;
+    const auto has_fault = [&](const ir::Function& earlier) -> std::optional<bool> {
+      if (!inquiry.states.contains(&earlier)) {
+        if (is_spent && &earlier != &initial_) return std::nullopt;
+        inquiry.size += uint64_t{earlier.body.summary().statements} + earlier.body.summary().operations;
+        inquiry.states.emplace(&earlier, keys_of(rule, state_of(earlier)));
+      }
+      return has(inquiry.states.at(&earlier), fault);
+    };
+    const bool by_schedule = blame(fault, request_.history, request_.function, has_fault);
     const bool may_not_happen =
         fault.may_be_meant || (fault.only_on_gpu && request_.destination != Destination::Cuda) ||
         (fault.only_in_tvm && !request_.build.known()) || !request_.releases.within(fault.releases) ||
@@ -167,7 +192,7 @@ class Checker {
     return std::all_of(kSizes.begin(), kSizes.end(), [&](int value) {
       ir::Function function = initial_;
       for (const ir::Var& size : sizes) function.body = ir::sequence({ir::Assert{ir::eq(size, value)}, function.body});
-      return has_fault(rule, plain_state(function), fault);
+      return has(keys_of(rule, plain_state(function)), fault);
     });
   }
 

@@ -1,6 +1,7 @@
 /// `out-of-bounds`: a load or store whose index is outside the shape that its buffer declares.
 
 #include <algorithm>
+#include <map>
 
 #include "analysis/access/accesses.h"
 #include "analysis/access/context.h"
@@ -163,18 +164,39 @@ bool has_error(const Faults& faults) {
                      [](const Fault& fault) { return fault.diagnostic.severity == Severity::Error; });
 }
 
-/// Whether the schedule brought in an overrun that the buffer has room for where it is really allocated, and that is
-/// not seen to harm the result.
-bool is_harmless(const Access& access, State& state) {
-  if (ir::is_parameter(state.function(), access.buffer) || !state.lowered().placed) return false;
-  bool fits = true;
-  access::for_each_access(state.lowered().placed->body, access::facts_of(state.function()), [&](const Access& placed) {
-    if (placed.buffer->name != access.buffer->name || placed.kind == access::AccessKind::Opaque) return;
-    fits = fits && stays_inside(placed, state.prover()).proved();
-  });
-  return fits && state.is_scheduled() && !has_error(check_bounds(*state.reference.state)) &&
-         !has_error(check_result(state));
-}
+/// Tells whether the schedule brought in an overrun that the buffer has room for where it is really allocated, and that
+/// is not seen to harm the result.
+class Harmless {
+ public:
+  explicit Harmless(State& state) : state_(state) {}
+
+  bool operator()(const Access& access) {
+    if (ir::is_parameter(state_.function(), access.buffer) || !state_.lowered().placed) return false;
+    bool fits = true;
+    for (const Access& placed : placed_accesses(access.buffer->name)) {
+      fits = fits && stays_inside(placed, state_.prover()).proved();
+    }
+    if (!fits || !state_.is_scheduled()) return false;
+    if (!is_right_) is_right_ = !has_error(check_bounds(*state_.reference.state)) && !has_error(check_result(state_));
+    return *is_right_;
+  }
+
+ private:
+  const std::vector<Access>& placed_accesses(const std::string& buffer) {
+    if (placed_.empty()) {
+      access::for_each_access(state_.lowered().placed->body, access::facts_of(state_.function()),
+                              [&](const Access& placed) {
+                                if (placed.kind != access::AccessKind::Opaque)
+                                  placed_[placed.buffer->name].emplace_back(placed).path = {};
+                              });
+    }
+    return placed_[buffer];
+  }
+
+  State& state_;
+  std::map<std::string, std::vector<Access>> placed_;  ///< By the names of their buffers.
+  std::optional<bool> is_right_;
+};
 
 }  // namespace
 
@@ -184,6 +206,7 @@ Faults check_bounds(State& state) {
   const ir::Function& function = state.function();
   const arith::Facts facts = access::facts_of(function);
   Faults faults;
+  Harmless is_harmless(state);
   const auto check = [&](const Access& access) {
     check_divisors(access, state.prover(), faults);
     const arith::Verdict verdict = stays_inside(access, state.prover());
@@ -194,7 +217,7 @@ Faults check_bounds(State& state) {
       return other.key == fault.key && other.diagnostic.rule == fault.diagnostic.rule;
     };
     if (std::any_of(faults.begin(), faults.end(), repeats)) return;
-    if (fault.diagnostic.severity == Severity::Error && is_harmless(access, state)) {
+    if (fault.diagnostic.severity == Severity::Error && is_harmless(access)) {
       fault.diagnostic.severity = Severity::Warning;
       fault.diagnostic.notes.push_back({"the buffer happens to have room for it where it is allocated"});
     }

@@ -67,6 +67,12 @@ struct History {
     return module;
   }
   ir::Module latest() const { return after(steps.size()); }
+  const ir::Function& latest(size_t function) const {
+    for (size_t i = steps.size(); i-- > 0;) {
+      if (steps[i].function == function) return *steps[i].after;
+    }
+    return initial.functions[function];
+  }
 };
 
 }  // namespace heddle::schedule

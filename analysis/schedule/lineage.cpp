@@ -63,10 +63,12 @@ std::vector<Expr> values_of(const ir::Block& block) {
 
 Placement placement_of(const Call& call, const BlockSite& block) {
   std::vector<Recollection::Placement>& all = call.recollection().placements;
-  auto known = std::find_if(all.begin(), all.end(), [&](const auto& one) { return one.block == block->label; });
-  if (known == all.end()) known = all.insert(known, {block->label});
+  const size_t function = call.handle(block->label).function;
+  auto known = std::find_if(all.begin(), all.end(),
+                            [&](const auto& one) { return one.block == block->label && one.function == function; });
+  if (known == all.end()) known = all.insert(known, {function, block->label});
   const size_t count = steps_to_placement(call, block.path().back(), *known);
-  *known = {block->label, call.step_count(), count};
+  *known = {function, block->label, call.step_count(), count};
   return {count == call.step_count() ? block : BlockSite(ir::find_block(call.after(count).body, block->label)), count};
 }
 

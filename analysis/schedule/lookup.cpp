@@ -40,7 +40,7 @@ size_t working_function(const Schedule& schedule, Origin call) {
                 .raises = Refusal::Raises::ValueError});
 }
 
-std::vector<BlockSite> blocks_of(const ir::Function& function, ir::Sought sought = kAnySite) {
+std::vector<BlockSite> blocks_of(const ir::Function& function, ir::Sought sought = ir::kAnySite) {
   std::vector<BlockSite> blocks = all_blocks_under({function.body}, sought);
   if (function.body.as<ir::Block>() != nullptr) blocks.insert(blocks.begin(), BlockSite({function.body}));
   return blocks;

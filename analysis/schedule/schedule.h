@@ -18,6 +18,7 @@ namespace heddle::schedule {
 struct Recollection {
   /// A block's last placement, as it was after `steps` steps of its function.
   struct Placement {
+    size_t function = 0;  ///< A module may hold one function twice, with the same labels.
     ir::Label block;
     size_t steps = 0;
     size_t placed_after = 0;

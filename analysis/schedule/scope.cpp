@@ -18,7 +18,7 @@ Sites::iterator find(Sites& blocks, const ir::Block& block) {
   return std::find_if(blocks.begin(), blocks.end(), [&](const BlockSite& site) { return site->label == block.label; });
 }
 
-ir::Filter filter_of(std::span<const ir::Region> regions) {
+ir::Filter buffers_of(std::span<const ir::Region> regions) {
   ir::Filter buffers = 0;
   for (const ir::Region& region : regions) buffers |= region.buffer.filter();
   return buffers;
@@ -55,7 +55,7 @@ Sites Scope::writers(const ir::Buffer& buffer) const {
 }
 
 Sites Scope::writers(std::span<const ir::Region> regions) const {
-  return those_that(blocks_under(root_.path(), ir::writes_of(filter_of(regions))), [&](const ir::Block& other) {
+  return those_that(blocks_under(root_.path(), ir::writes_of(buffers_of(regions))), [&](const ir::Block& other) {
     return llvm::any_of(regions, [&](const ir::Region& region) { return writes(other, region.buffer); });
   });
 }
@@ -67,8 +67,8 @@ Sites Scope::readers(const ir::Buffer& buffer) const {
 
 Sites Scope::before(const ir::Block& block, ir::Filter written) const {
   // The block itself must be among those found, to tell which are before it.
-  Sites earlier =
-      blocks_under(root_.path(), block.writes.empty() ? kAnySite : ir::writes_of(written | filter_of(block.writes)));
+  Sites earlier = blocks_under(root_.path(),
+                               block.writes.empty() ? ir::kAnySite : ir::writes_of(written | buffers_of(block.writes)));
   earlier.erase(find(earlier, block), earlier.end());
   return earlier;
 }
@@ -78,7 +78,7 @@ Sites Scope::earlier_writers(const ir::Block& block, const ir::Buffer& buffer) c
 }
 
 Sites Scope::producers(const ir::Block& block) const {
-  const Sites earlier = before(block, filter_of(block.reads));
+  const Sites earlier = before(block, buffers_of(block.reads));
   Sites result;
   for (const auto* regions : {&block.reads, &block.writes}) {
     for (const ir::Region& region : *regions) {
@@ -92,7 +92,7 @@ Sites Scope::producers(const ir::Block& block) const {
 
 Sites Scope::consumers(const ir::Block& block) const {
   if (block.writes.empty()) return {};
-  Sites later = blocks_under(root_.path(), ir::mentions_of(filter_of(block.writes)));
+  Sites later = blocks_under(root_.path(), ir::mentions_of(buffers_of(block.writes)));
   later.erase(later.begin(), std::next(find(later, block)));
   return those_that(std::move(later), [&](const ir::Block& other) {
     return std::any_of(block.writes.begin(), block.writes.end(), [&](const ir::Region& region) {

@@ -11,7 +11,8 @@ bool reads(const ir::Block& block, const ir::Buffer& buffer);
 bool writes(const ir::Block& block, const ir::Buffer& buffer);
 
 /// A block and the blocks directly inside it, with the dependences among those. As in TVM, the dependences follow from
-/// the order of the blocks and the buffers that they declare, whatever the indices.
+/// the order of the blocks and the buffers that they declare, whatever the indices. A block that is asked about must be
+/// one of its own.
 class Scope {
  public:
   explicit Scope(BlockSite root) : root_(std::move(root)) {}
@@ -36,7 +37,7 @@ class Scope {
   ir::Buffer output_of(const ir::Block& block) const;
 
  private:
-  /// Those before `block`, without most that write none of the buffers.
+  /// Those before `block` that may write one of `written`, or what `block` writes. The caller tests each.
   std::vector<BlockSite> before(const ir::Block& block, ir::Filter written) const;
 
   BlockSite root_;

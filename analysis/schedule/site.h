@@ -42,13 +42,11 @@ std::string named(const ir::Block& block);
 std::string named(const ir::For& loop);
 std::string named(const ir::Buffer& buffer);
 
-inline constexpr ir::Sought kAnySite{&ir::Summary::sites, ir::kFullFilter};
-
 /// The outermost blocks inside the path's last statement, in order. Those in an init are out of a schedule's reach, and
 /// most of those that are not `sought` are left out.
-std::vector<BlockSite> blocks_under(const ir::Path& path, ir::Sought sought = kAnySite);
+std::vector<BlockSite> blocks_under(const ir::Path& path, ir::Sought sought = ir::kAnySite);
 /// The same at every level.
-std::vector<BlockSite> all_blocks_under(const ir::Path& path, ir::Sought sought = kAnySite);
+std::vector<BlockSite> all_blocks_under(const ir::Path& path, ir::Sought sought = ir::kAnySite);
 /// The loops above the block, up to the block that holds it; outermost first.
 std::vector<LoopSite> loops_around(const BlockSite& block);
 

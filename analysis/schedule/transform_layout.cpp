@@ -87,7 +87,7 @@ ir::BufferMap separated(const ir::Stmt& body, const ir::Buffer& buffer, const st
     buffers.emplace(old, ir::Buffer(std::move(info)));
   };
   separate(buffer);
-  for_each_match(body, kAnySite, [&](const ir::Block& /*block*/, const ir::Match& match) {
+  for_each_match(body, ir::kAnySite, [&](const ir::Block& /*block*/, const ir::Match& match) {
     if (buffers.contains(match.source.buffer)) separate(match.buffer);
   });
   return buffers;

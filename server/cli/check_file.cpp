@@ -100,7 +100,7 @@ FileResult pass_over(const FileTask& task) {
 FileResult check_bytes(const std::string& bytes, const FileTask& task) {
   driver::Options options = options_for(task.path, task.config, options_of(task.arguments));
   options.cancellation = task.cancellation;
-  // Remedies need them, and SARIF's flows. Where hints are shown, that is too often to check a second time for it.
+  // Remedies and SARIF's flows need traces. Hints often have remedies, so tracing them at once spares a second check.
   options.traces = has_fixes(task.arguments.format) || task.arguments.hints;
   Fixer file(bytes,
              {task.path, task.config, options, [&](const Diagnostic& finding) { return is_shown(finding, task); }});

@@ -2,6 +2,8 @@
 
 #include "analysis/driver/advice.h"
 
+#include <algorithm>
+
 #include <gmock/gmock.h>
 
 #include "analysis/base/text.h"
@@ -11,10 +13,13 @@ namespace heddle::driver {
 namespace {
 
 using testing::AllOf;
+using testing::Contains;
+using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::IsSupersetOf;
+using testing::SizeIs;
 
 class Script {
  public:
@@ -34,6 +39,8 @@ class Script {
     for (const Diagnostic& diagnostic : all(rule)) result.push_back(diagnostic.message);
     return result;
   }
+
+  std::string_view text(Origin origin) const { return source_.text(origin); }
 
   /// The text of the rule's first finding, and then each note with its own.
   std::vector<std::string> places(std::string_view rule) const {
@@ -262,6 +269,35 @@ TEST(Blame, FindsTheCallHoweverManyFollow) {
                                      "):\n    sch.annotate(i, f'key{k}', k)\n");
     EXPECT_EQ(Script(blocks("A[i, j]", steps)).places("launch-limit")[0], "sch.bind(j, 'threadIdx.z')");
   }
+}
+
+/// For each of the errors in a chain whose every stage overruns, whether it is at the call that brought it in.
+std::vector<bool> blamed_in_chain(int stages) {
+  const Script script(concat(R"(first = last = te.placeholder((40,), name="first")
+names = [f"stage{number}" for number in range()",
+                             stages, R"()]
+for name in names:
+    last = te.compute((40,), lambda i: last[i] + 1.0, name=name)
+sch = tvm.tir.Schedule(te.create_prim_func([first, last]))
+for name in names:
+    sch.split(sch.get_loops(name)[0], [None, 16], disable_predication=True)
+)"));
+  std::vector<bool> blamed;
+  for (const Diagnostic& error : script.all("out-of-bounds")) {
+    blamed.push_back(script.text(error.origin).starts_with("sch.split"));
+    const auto admits_it = [](const Note& note) { return note.message.starts_with("a schedule call brought this in"); };
+    EXPECT_NE(blamed.back(), std::any_of(error.notes.begin(), error.notes.end(), admits_it));
+    EXPECT_EQ(error.severity, Severity::Error);
+  }
+  return blamed;
+}
+
+TEST(Blame, FindsTheCallForEachOfSeveralFaults) { EXPECT_THAT(blamed_in_chain(12), AllOf(SizeIs(24), Each(true))); }
+
+TEST(Blame, KeepsTheErrorsThatAreTooManyToFollow) {
+  const std::vector<bool> blamed = blamed_in_chain(100);
+  EXPECT_THAT(blamed, AllOf(SizeIs(200), Contains(false)));
+  EXPECT_GE(std::count(blamed.begin(), blamed.end(), true), 8);
 }
 
 }  // namespace

@@ -159,3 +159,13 @@ def test_scan():
 def test_triangle():
     sch = tvm.s_tir.Schedule(bindings)
     sch.reorder(*sch.get_loops("triangle")[::-1])  # expect: error[dependent-loop]
+
+
+def test_one_function_under_two_names():
+    sch = tvm.s_tir.Schedule(tvm.IRModule({"left": chain, "right": chain}))
+    sch.work_on("left")
+    _, row = sch.split(sch.get_loops("double")[0], [None, 4])
+    sch.blockize(row)
+    sch.reorder(*sch.get_loops("double")[::-1])
+    sch.work_on("right")
+    sch.reorder(*sch.get_loops("double")[::-1])
