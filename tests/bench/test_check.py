@@ -10,6 +10,7 @@ from pathlib import Path
 
 from bench import check, growth
 from bench.growth import Growth
+from bench.jobs import JOBS
 from bench.process import Cost, Meter
 from bench.report import BenchError
 
@@ -30,13 +31,13 @@ class Verdicts(unittest.TestCase):
         self.assertFalse(check.judge_costs({"sgemm": (cost(1), cost(200, 9))}))
 
     def test_extents_may_cost_nothing(self) -> None:
-        files, *_, extents = growth.JOBS
+        files, *_, extents = JOBS
         self.assertTrue(growth.judge_growth([(files, Growth(10, 10, 10)), (extents, Growth(1, 1, 1))]))
         self.assertFalse(growth.judge_growth([(extents, Growth(2, 1, 1))]))
 
     def test_each_cost_of_growth_counts(self) -> None:
         for too_much in [Growth(10.1, 9, 1), Growth(9, 10.1, 1), Growth(9, 9, 10.1)]:
-            self.assertFalse(growth.judge_growth([(growth.JOBS[0], too_much)]))
+            self.assertFalse(growth.judge_growth([(JOBS[0], too_much)]))
 
 
 class Processes(unittest.TestCase):
@@ -51,6 +52,6 @@ class Processes(unittest.TestCase):
 
     @unittest.skipUnless("HEDDLE" in os.environ, "it needs the program, which ctest names")
     def test_each_job_is_proved(self) -> None:
-        for job in growth.JOBS:
+        for job in JOBS:
             command = growth.command_for(Path(os.environ["HEDDLE"]), job, job.count, self.folder)
             self.assertGreater(self.meter.once(command).mebibytes, 0)
