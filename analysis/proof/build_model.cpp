@@ -55,7 +55,8 @@ bool overlaps_itself(const ir::Buffer& buffer) {
   for (size_t i = 0; i < buffer->strides.size() && i < buffer->shape.size(); ++i) {
     const std::optional<int64_t> stride = buffer->strides[i].as_int();
     if (stride && !buffer->shape[i].is_int(1))
-      dimensions.emplace_back(std::abs(*stride), buffer->shape[i].as_int().value_or(2));
+      dimensions.emplace_back(std::abs(std::max(*stride, -INT64_MAX)),
+                              std::max<int64_t>(buffer->shape[i].as_int().value_or(2), 0));
   }
   std::sort(dimensions.begin(), dimensions.end());
   arith::Interval span = arith::Interval::point(0);

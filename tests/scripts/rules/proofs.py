@@ -274,3 +274,10 @@ def test_a_long_chain_of_factored_reductions():
     for name in names:
         _, lane = sch.split(sch.get_loops(name)[-1], [None, 4])
         sch.rfactor(lane, 0)
+
+
+@T.prim_func
+def least_extent(X: T.Buffer((8,), "float32"), y: T.handle):
+    Y = T.match_buffer(y, (T.int64(-9223372036854775807 - 1), 8), strides=(8, 1))
+    for column in T.parallel(8):
+        Y[0, column] = X[column]  # expect: error[out-of-bounds]
