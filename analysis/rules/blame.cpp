@@ -78,25 +78,35 @@ struct Placement {
 };
 using Placements = std::map<std::string, Placement>;
 
-void find_placements(const ir::Stmt& stmt, std::string_view only, std::vector<std::string>& loops,
-                     Placements& placements) {
-  const auto touch = [&](const ir::Buffer& buffer) -> Placement* {
-    if (!only.empty() && buffer->name != only) return nullptr;
-    Placement& placement = placements.try_emplace(buffer->name, Placement{buffer, loops, {}}).first->second;
-    std::vector<std::string>& all = placement.around_all;
-    all.erase(std::mismatch(all.begin(), all.end(), loops.begin(), loops.end()).first, all.end());
-    return &placement;
-  };
-  const auto* store = stmt.as<ir::Store>();
-  if (Placement* stored = store != nullptr ? touch(store->buffer) : nullptr)
-    llvm::append_range(stored->around_stores, loops);
+/// A store, a load or a match. `node` tells it from the others.
+struct Mention {
+  const ir::Buffer& buffer;
+  const void* node;
+  bool stores = false;
+};
+
+/// Those of the statement itself.
+void for_each_mention(const ir::Stmt& stmt, llvm::function_ref<void(const Mention&)> visit) {
+  if (const auto* store = stmt.as<ir::Store>()) visit({store->buffer, store, true});
   if (const auto* block = stmt.as<ir::Block>()) {
-    for (const ir::Match& match : block->matches) touch(match.source.buffer);
+    for (const ir::Match& match : block->matches) visit({match.source.buffer, &match});
   }
   ir::for_each_expr(stmt, [&](const ir::Expr& root) {
     ir::walk(root, [&](const ir::Expr& expr) {
-      if (expr.is(ir::Op::Load)) touch(expr.buffer());
+      if (expr.is(ir::Op::Load)) visit({expr.buffer(), expr.node()});
     });
+  });
+}
+
+void find_placements(const ir::Stmt& stmt, std::string_view only, std::vector<std::string>& loops,
+                     Placements& placements) {
+  for_each_mention(stmt, [&](const Mention& mention) {
+    const ir::Buffer& buffer = mention.buffer;
+    if (!only.empty() && buffer->name != only) return;
+    Placement& placement = placements.try_emplace(buffer->name, Placement{buffer, loops, {}}).first->second;
+    std::vector<std::string>& all = placement.around_all;
+    all.erase(std::mismatch(all.begin(), all.end(), loops.begin(), loops.end()).first, all.end());
+    if (mention.stores) llvm::append_range(placement.around_stores, loops);
   });
   const auto* loop = stmt.as<ir::For>();
   if (loop != nullptr) loops.push_back(loop->var.name());
@@ -125,21 +135,12 @@ std::optional<Placement> placement_before(const std::string& name, const Timelin
   return std::nullopt;
 }
 
-/// Adds the statements that name the buffer, each loop's variable before and after those in it.
+/// Adds the mentions of the buffer, with each loop's variable before and after those in it.
 void follow(const ir::Stmt& stmt, const ir::Buffer& buffer, std::vector<const void*>& trail) {
   const size_t start = trail.size();
   const auto* loop = stmt.as<ir::For>();
-  const auto* store = stmt.as<ir::Store>();
-  if (store != nullptr && store->buffer == buffer) trail.push_back(&store->buffer);
-  if (const auto* block = stmt.as<ir::Block>()) {
-    for (const ir::Match& match : block->matches) {
-      if (match.source.buffer == buffer) trail.push_back(&match);
-    }
-  }
-  ir::for_each_expr(stmt, [&](const ir::Expr& root) {
-    ir::walk(root, [&](const ir::Expr& expr) {
-      if (expr.is(ir::Op::Load) && expr.buffer() == buffer) trail.push_back(expr.node());
-    });
+  for_each_mention(stmt, [&](const Mention& mention) {
+    if (mention.buffer == buffer) trail.push_back(mention.node);
   });
   ir::for_each_child(stmt, ir::mentions_of(buffer), [&](const ir::Stmt& child) { follow(child, buffer, trail); });
   if (loop == nullptr || trail.size() == start) return;

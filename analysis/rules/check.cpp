@@ -65,12 +65,15 @@ bool has(const FaultKeys& keys, const Fault& fault) { return keys.contains({faul
 
 /// What one rule has found in earlier states, in the search for the calls to blame.
 struct Inquiry {
+  static constexpr int kSureSearches = 8;
+  static constexpr uint64_t kMaxSize = 20'000;
+
   std::map<const ir::Function*, FaultKeys> states;
   int searches = 0;
   uint64_t size = 0;  ///< Of those states together.
 
   /// A fault in each of many stages would otherwise have every state checked.
-  bool is_spent() const { return searches >= 8 && size > 20'000; }
+  bool is_spent() const { return searches >= kSureSearches && size > kMaxSize; }
 };
 
 /// Whether the arguments mean the same in both. A change of layout makes new buffers.
